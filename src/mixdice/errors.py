@@ -1,0 +1,49 @@
+"""The errors that mixdice raises, and the words they share."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+class MixdiceError(Exception):
+    """An error whose message is written for the user."""
+
+
+class InputError(MixdiceError, ValueError, TypeError):
+    """An argument, a point or a result that cannot be used. Nothing was changed."""
+
+
+class StorageError(MixdiceError, OSError):
+    """A study file cannot be read or written. The file is as it was."""
+
+
+class SpaceExhausted(MixdiceError):
+    """Every point of a finite space has been asked for."""
+
+
+class Abort(MixdiceError):
+    """Raised by an objective to end the whole run; any other exception fails one trial."""
+
+
+def nearest(word: object, options: Iterable[object]) -> str:
+    """A sentence that names the option most like `word`, or else lists the options."""
+    by_text = {str(option).casefold(): option for option in options}
+    for match in difflib.get_close_matches(str(word).casefold(), by_text, n=1, cutoff=0.5):
+        return f"Did you mean {by_text[match]!r}?"
+    shown = ", ".join(map(repr, list(by_text.values())[:20]))
+    return f"Expected one of {shown}{', ...' if len(by_text) > 20 else '.'}"
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an int; 1e4 counts as one."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not whole or isinstance(value, bool) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not float(value) > 0:
+        raise InputError(f"{name} must be a number above 0, not {value!r}.")
+    return float(value)

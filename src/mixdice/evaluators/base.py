@@ -1,0 +1,130 @@
+"""What every evaluator does, and the one that calls the objective in this process."""
+
+import signal
+import threading
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from time import perf_counter
+from typing import Any, NamedTuple, Self
+
+from mixdice.errors import Abort
+from mixdice.goals import Failure
+
+
+class Job(NamedTuple):
+    rows: list[int]  # one trial, or a vectorized objective's batch
+    params: dict[str, Any]
+
+
+Done = tuple[Job, Any, float]  # with its outcome and the seconds it took
+
+
+class NumberedObjective(ABC):
+    """An objective that also needs the trial's id, for example to name a folder."""
+
+    @abstractmethod
+    def __call__(self, params: dict[str, Any], trial: int) -> Any: ...
+
+
+def call(objective: Any, job: Job) -> tuple[Any, float]:
+    """The outcome of a job, and the seconds it took."""
+    start = perf_counter()
+    try:
+        if isinstance(objective, NumberedObjective):
+            outcome = objective(job.params, job.rows[0])
+        else:
+            outcome = objective(job.params)
+    except Abort:
+        raise
+    except Exception as error:
+        outcome = Failure.of(error)
+    return outcome, perf_counter() - start
+
+
+class Interrupts:
+    """Holds Ctrl-C back while results are being recorded. A second one gets through."""
+
+    def __init__(self) -> None:
+        self._allowed = self._held = False
+
+    def install(self) -> bool:
+        """Takes over only from Python's own handler, which only the main thread may."""
+        ours = threading.current_thread() is threading.main_thread()
+        if ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._handle)
+            return True
+        return False
+
+    def raise_if_held(self) -> None:
+        if self._held:
+            self._held = False
+            raise KeyboardInterrupt
+
+    def __enter__(self) -> None:
+        """Inside, Ctrl-C takes effect at once."""
+        self._allowed = True
+        if self._held:
+            self._allowed = False
+            self.raise_if_held()
+
+    def __exit__(self, *_: object) -> None:
+        self._allowed = False
+
+    def _handle(self, *_: object) -> None:
+        if self._allowed or self._held:
+            raise KeyboardInterrupt
+        self._held = True
+
+
+class Evaluator(ABC):
+    width = 1  # jobs that can run at once
+
+    def __init__(self, objective: Any) -> None:
+        self.objective = objective
+        self.interrupts = Interrupts()
+
+    def __enter__(self) -> Self:
+        self._installed = self.interrupts.install()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._installed:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    @abstractmethod
+    def __len__(self) -> int:
+        """Jobs submitted and not yet collected."""
+
+    @abstractmethod
+    def submit(self, jobs: list[Job]) -> None: ...
+
+    @abstractmethod
+    def collect(self) -> Iterator[Done]:
+        """Waits for jobs to finish, and yields them."""
+
+    @abstractmethod
+    def cancel_waiting(self) -> None:
+        """Forgets the jobs that have not started."""
+
+
+class Inline(Evaluator):
+    def __init__(self, objective: Any) -> None:
+        super().__init__(objective)
+        self._waiting: deque[Job] = deque()
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def submit(self, jobs: list[Job]) -> None:
+        self._waiting += jobs
+
+    def collect(self) -> Iterator[Done]:
+        while self._waiting:
+            job = self._waiting.popleft()
+            with self.interrupts:
+                outcome, seconds = call(self.objective, job)
+            yield job, outcome, seconds
+
+    def cancel_waiting(self) -> None:
+        self._waiting.clear()

@@ -1,0 +1,138 @@
+"""Every trial of a study, as columns that only grow. A trial's id is its row."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mixdice.arrays import Array
+from mixdice.goals import Goals, Reading
+from mixdice.space import Params, Space
+from mixdice.space.encoding import Encoded
+
+PENDING, COMPLETE, FAILED = range(3)
+STATUSES = ("pending", "complete", "failed")
+ASKED, ADDED, INITIAL = range(3)
+ORIGINS = ("asked", "added", "initial")
+
+_COLUMNS = ("points", "measured", "seconds", "status", "origin", "inside", "usable")
+
+
+class History:
+    """Columns are longer than the history; rows from `len(history)` on mean nothing."""
+
+    def __init__(self, space: Space, goals: Goals) -> None:
+        self.space, self.goals = space, goals
+        self.points = np.zeros((0, len(space.layout)), space.compact_dtype)
+        self.measured = np.zeros((0, len(goals.names)))
+        self.seconds = np.zeros(0)
+        self.status = np.zeros(0, np.int8)
+        self.origin = np.zeros(0, np.int8)
+        self.inside = np.zeros(0, bool)  # a legal point of the space: it may be recommended
+        self.usable = np.zeros(0, bool)  # close enough to its stored point to learn from
+        self.extras: dict[int, dict[str, Any]] = {}
+        self.errors: dict[int, str] = {}
+        self.outside: dict[int, Params] = {}  # true values, where the point is only the nearest
+        self.pending: set[int] = set()
+        self.evaluations = 0  # finished trials, less the earlier results given as `initial`
+        self._size = 0
+        self._index: dict[bytes, int] = {}
+        self._indexed = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def index(self) -> dict[bytes, int]:
+        """The first row of each distinct point, by its key."""
+        if self._indexed < self._size:
+            rows = self._indexed + np.flatnonzero(self.inside[self._indexed : self._size])
+            for key, row in zip(self.space.keys(self.points[rows]), rows.tolist()):
+                self._index.setdefault(key, row)
+            self._indexed = self._size
+        return self._index
+
+    def append(self, points: Array, origin: Any = ASKED) -> range:
+        """Adds pending trials."""
+        rows = range(self._size, self._size + len(points))
+        if rows.stop > len(self.status):
+            self._grow(max(rows.stop + rows.stop // 2, 64))
+        self.points[rows.start : rows.stop] = points
+        self.origin[rows.start : rows.stop] = origin
+        self.pending.update(rows)
+        self._size = rows.stop
+        return rows
+
+    def append_given(self, params: list[Params], encoded: Encoded, origin: int) -> range:
+        """Adds pending trials whose values came from outside, and may not be in the space."""
+        rows = self.append(encoded.points, origin)
+        self.classify(rows, encoded)
+        self.outside |= {rows[at]: dict(params[at]) for at in np.flatnonzero(~encoded.exact)}
+        return rows
+
+    def classify(self, rows: Any, encoded: Encoded) -> None:
+        self.inside[rows] = encoded.exact & (self.space.shortfall(encoded.points) == 0)
+        self.usable[rows] = encoded.near
+
+    def admit(self, points: Array) -> tuple[list[int], range]:
+        """Adds the unknown points as pending trials. Returns all points' rows, and the new."""
+        index, size = self.index, self._size
+        rows, new = [], []
+        for position, key in enumerate(self.space.keys(points)):
+            row = index.setdefault(key, size)
+            if row == size:
+                new.append(position)
+                size += 1
+            rows.append(row)
+        self._indexed = size
+        return rows, self.append(points if len(new) == len(points) else points[new])
+
+    def finish(self, row: int, reading: Reading, seconds: float = np.nan) -> None:
+        self.measured[row] = reading.measured
+        self.seconds[row] = seconds
+        self.status[row] = COMPLETE if reading.error is None else FAILED
+        if reading.extras:
+            self.extras[row] = reading.extras
+        if reading.error is not None:
+            self.errors[row] = reading.error
+        self.pending.remove(row)
+        self.evaluations += self.origin.item(row) != INITIAL
+
+    def finish_batch(self, rows: list[int], readings: Array | list[Reading], seconds: Any) -> None:
+        """Finishes trials from their readings, or from an array of plain measurements."""
+        if isinstance(readings, list):
+            for row, reading in zip(rows, readings):
+                self.finish(row, reading, seconds)
+            return
+        at = np.array(rows, dtype=np.intp)
+        self.measured[at] = readings
+        self.seconds[at] = seconds
+        self.status[at] = COMPLETE
+        self.pending.difference_update(rows)
+        self.evaluations += int(np.count_nonzero(self.origin[at] != INITIAL))
+
+    def scores(self, rows: Array) -> Array:
+        return self.goals.scores(self.measured[rows], self.status[rows] == FAILED)
+
+    def finished(self, since: int = 0) -> Array:
+        """The rows with a result, good or failed."""
+        return since + np.flatnonzero(self.status[since : self._size])
+
+    def params(self, rows: Array | list[int]) -> list[Params]:
+        params = self.space.decode(self.points[rows])
+        if self.outside:
+            return [dict(self.outside.get(int(row), point)) for row, point in zip(rows, params)]
+        return params
+
+    def outputs(self, row: int) -> dict[str, Any]:
+        """All that the objective reported for a finished trial."""
+        measured = zip(self.goals.names, self.measured[row].tolist())
+        return {name: x for name, x in measured if not math.isnan(x)} | self.extras.get(row, {})
+
+    def _grow(self, capacity: int) -> None:
+        for name in _COLUMNS:
+            old = getattr(self, name)
+            new = np.zeros((capacity, *old.shape[1:]), old.dtype)
+            new[: self._size] = old[: self._size]
+            setattr(self, name, new)
+        self.inside[self._size :] = self.usable[self._size :] = True

@@ -1,0 +1,25 @@
+"""Random search."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from mixdice.protocol import Method, Proposal, Results, Task
+
+
+@dataclass(frozen=True)
+class Random(Method[None]):
+    """Uniform points, on a log scale where a variable has one."""
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> None:
+        return None
+
+    def propose(self, task: Task, state: None, count: int, rng: Generator) -> Proposal:
+        return Proposal(task.layout.sample(count, rng))
+
+    def update(self, task: Task, state: None, results: Results, rng: Generator) -> None:
+        return None
+
+    def generation_size(self, task: Task, state: None) -> int:
+        # Larger batches are cheaper, but noisy points are confirmed only between them.
+        return 8 if task.noisy else 100

@@ -1,0 +1,5 @@
+"""Seeded, vectorized test problems."""
+
+from mixdice.problems.problem import Problem
+
+__all__ = ["Problem"]

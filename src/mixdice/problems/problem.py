@@ -1,0 +1,39 @@
+"""A test problem: a space and an objective that takes one point or a batch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mixdice.arrays import Array
+from mixdice.goals import Bounds
+from mixdice.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Call it as an objective, with or without `vectorized=True`."""
+
+    name: str
+    space: Space
+    # From a dict of arrays, batch axis first, to one value a row or a dict of such outputs.
+    function: Callable[[Mapping[str, Array]], Any] = field(repr=False)
+    objectives: Mapping[str, str] = field(default_factory=lambda: {"value": "min"})
+    constraints: Mapping[str, Bounds] | None = None
+    optimum: float | None = None  # the best possible value, or the best known
+
+    def __call__(self, params: Mapping[str, Any]) -> Any:
+        name, variable = next(iter(self.space.variables.items()))
+        if np.ndim(params[name]) > (variable.size is not None):
+            return self.function(params)
+        outputs = self.function({name: np.asarray(value)[None] for name, value in params.items()})
+        if isinstance(outputs, Mapping):
+            return {name: float(values[0]) for name, values in outputs.items()}
+        return float(outputs[0])
+
+    def regret(self, value: Any) -> Any:
+        """How far a value falls short of the optimum."""
+        if self.optimum is None:
+            raise ValueError(f"The optimum of {self.name} is not known.")
+        return value - self.optimum if "min" in self.objectives.values() else self.optimum - value

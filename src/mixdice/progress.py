@@ -1,0 +1,62 @@
+"""A live line with the count and the best so far."""
+
+import sys
+from time import monotonic
+from typing import Self
+
+import numpy as np
+
+from mixdice import ranking
+from mixdice.history import FAILED, History
+
+
+def someone_is_watching() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class ProgressLine:
+    def __init__(self, history: History, budget: int | None) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._history, self._drawn_at = history, 0.0
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=Console(stderr=True),
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._bar.add_task("", total=budget)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        self._draw()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._draw()
+        self._bar.stop()
+
+    def update(self) -> None:
+        # Drawing reads the whole history, so a long one is drawn less often.
+        if monotonic() - self._drawn_at > 0.1 + 1e-6 * len(self._history):
+            self._draw()
+
+    def _draw(self) -> None:
+        history, rows = self._history, self._history.finished()
+        failed = np.count_nonzero(history.status[rows] == FAILED)
+        rows = rows[history.inside[rows]]
+        front = rows[ranking.front(history.scores(rows))]
+        if not len(front):
+            text = "no feasible result yet"
+        elif len(history.goals.objectives) > 1:
+            text = f"{len(front)} on the front"
+        else:
+            text = f"best {history.goals.names[0]} {history.measured[front[0], 0]:.6g}"
+        text += f", {failed} failed" if failed else ""
+        self._bar.update(self._task, completed=history.evaluations, description=text, refresh=True)
+        self._drawn_at = monotonic()

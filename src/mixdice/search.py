@@ -1,0 +1,249 @@
+"""Drives any method: generations, late results, repeats, requirements, warm starts, restarts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice import noise, ranking
+from mixdice.arrays import Array
+from mixdice.blas import OneThread
+from mixdice.errors import InputError
+from mixdice.goals import Goals
+from mixdice.history import PENDING, History
+from mixdice.protocol import Counters, Method, Results, State, Task
+from mixdice.space import Space, sampling
+
+# A new point pays for this many repeats, so a method is moved on below one new point in ten.
+_REPEATS_PER_NEW_POINT = 9
+_MOST_WARM_RESULTS = 1000
+
+
+class _Drawn(NamedTuple):
+    points: Array
+    notes: Array
+    moved: Array
+
+
+@dataclass
+class Memory(State):
+    """All that a search needs besides the history to go on exactly where it was."""
+
+    counters: Counters
+    anchor: Array  # the latest point known to obey `require`
+    errands: Array  # points to try before the method's own
+    started: bool = False
+    state: Any = None
+    queue: Any = None  # drawn, and not yet asked for
+    ledger: list[Any] = field(default_factory=list)  # (rows, *drawn) that no update has seen
+    guests: list[int] = field(default_factory=list)  # rows from outside, not yet looked at
+    credit: int = 0  # repeats left before a stall
+    started_at: int = 0
+    escapes: int = 0  # random points tried at the last stall
+    confirmed_at: int = 0
+
+
+class Search:
+    def __init__(
+        self, method: Method[Any], task: Task, rng: Generator, *, repeats: bool = False
+    ) -> None:
+        self.method, self.task, self.rng, self.repeats = method, task, rng, repeats
+        self.history, self.space = task.history, task.space
+        anchor = sampling.find_allowed(self.space) if self.space.require else task.layout.lower
+        self.memory = Memory(task.counters, anchor, errands=np.empty((0, len(task.layout))))
+
+    def restore(self, memory: Memory, rng_state: dict[str, Any]) -> None:
+        vars(self.task.counters).update(vars(memory.counters))
+        memory.counters = self.task.counters
+        self.memory, self.rng.bit_generator.state = memory, rng_state
+
+    def try_first(self, points: Array) -> None:
+        self.memory.errands = np.concatenate([self.memory.errands, points])
+
+    def take(self, count: int, *, fill: bool) -> list[int]:
+        """Adds up to `count` pending trials to the history; none if the space is used up.
+
+        Without `fill` it stops where the method would rather have results first. A generation
+        is drawn whole, so the points do not depend on how many are taken at a time.
+        """
+        memory = self.memory
+        rows: list[int] = []
+        if memory.guests:
+            self._meet_guests()
+        while len(rows) < count:
+            if len(memory.errands):
+                rows += self._take_errands(count - len(rows))
+            elif memory.queue is not None:
+                rows += self._take_proposals(count - len(rows))
+            elif rows and not fill:
+                break
+            else:
+                with OneThread():
+                    if not self._refill(count - len(rows) if fill else 1):
+                        break
+        return rows
+
+    def describer(self) -> Callable[[], Any]:
+        """A function that describes the method's model as of now, and leaves the search alone."""
+        memory = self.memory
+        results = self._gather()[0] if memory.ledger else None
+        return partial(_describe, self.method, self.task, memory.started, memory.state, results)
+
+    def _admit(self, points: Array) -> tuple[Any, range]:
+        if not self.repeats:
+            return self.history.admit(points)
+        rows = self.history.append(points)
+        return rows, rows
+
+    def _take_errands(self, count: int) -> range:
+        memory = self.memory
+        points, memory.errands = memory.errands[:count], memory.errands[count:]
+        new = self._admit(points)[1]
+        if not memory.confirmed_at:  # a lucky repeat is no reason to start again
+            memory.guests += new
+        return new
+
+    def _take_proposals(self, count: int) -> range:
+        memory = self.memory
+        drawn, memory.queue = memory.queue, None
+        if len(drawn[0]) > count:
+            memory.queue = tuple(column[count:] for column in drawn)
+            drawn = tuple(column[:count] for column in drawn)
+        rows, new = self._admit(drawn[0])
+        memory.ledger.append((np.array(rows, dtype=np.intp), *drawn))
+        memory.credit += _REPEATS_PER_NEW_POINT * len(new) - (len(rows) - len(new))
+        return new
+
+    def _refill(self, wanted: int) -> bool:
+        memory, method, task = self.memory, self.method, self.task
+        if not memory.started:
+            self._start(warm=True)
+        elif memory.ledger:
+            self._learn()
+        memory.credit = min(memory.credit, method.patience(task, memory.state))
+        if not self.repeats and len(self.history.index) >= task.layout.combinations:
+            return False
+        if memory.credit < 0:
+            return self._move_on()
+        if task.noisy and noise.is_due(self.history, memory.confirmed_at):
+            self.try_first(noise.points_to_confirm(self.history, memory.confirmed_at))
+            memory.confirmed_at = len(self.history)
+            return True
+        unlearned = sum(len(entry[0]) for entry in memory.ledger)
+        memory.queue = self._draw(
+            max(method.generation_size(task, memory.state) - unlearned, wanted)
+        )
+        return True
+
+    def _draw(self, count: int) -> _Drawn:
+        memory, layout = self.memory, self.task.layout
+        points, notes = self.method.propose(self.task, memory.state, count, self.rng)
+        memory.counters.proposed += count
+        points = np.asarray(points, dtype=float)
+        if points.shape != (count, len(layout)) or not layout.holds(points):
+            raise InputError(
+                f"The method {self.method.name!r} must propose a ({count}, {len(layout)}) array "
+                f"of points within the layout, and proposed {points!r}."
+            )
+        notes = np.empty((count, 0)) if notes is None else notes
+        if not self.space.require:
+            return _Drawn(points, notes, np.zeros(count, dtype=bool))
+        repaired = sampling.repair(self.space, points, memory.anchor, self.rng)
+        memory.anchor = repaired[-1]
+        return _Drawn(repaired, notes, (repaired != points).any(axis=1))
+
+    def _gather(self) -> tuple[Results | None, list[Any]]:
+        """The results for the next update, if there are enough, and the ledger without them."""
+        ledger = self.memory.ledger
+        columns = ledger[0] if len(ledger) == 1 else tuple(map(np.concatenate, zip(*ledger)))
+        whole, rest = [columns], []
+        if self.history.pending:
+            late = self.history.status[columns[0]] == PENDING
+            rest = [tuple(column[late] for column in columns)]
+            columns = tuple(column[~late] for column in columns)
+        rows, points, notes, moved = columns
+        if len(rows) < self.method.generation_size(self.task, self.memory.state):
+            return None, whole
+        return Results(points, self.history.scores(rows), rows, notes, moved), rest
+
+    def _learn(self) -> None:
+        memory = self.memory
+        results, ledger = self._gather()
+        if results is not None:
+            memory.state = self.method.update(self.task, memory.state, results, self.rng)
+        memory.ledger = ledger
+        if results is not None and self.method.converged(self.task, memory.state):
+            memory.counters.restarts += 1
+            self._start(warm=False)
+
+    def _start(self, *, warm: bool) -> None:
+        memory = self.memory
+        memory.state = self.method.start(self.task, _warm_results(self.task, warm), self.rng)
+        memory.started, memory.started_at = True, len(self.history)
+        memory.queue, memory.ledger = None, []
+        memory.credit = self.method.patience(self.task, memory.state)
+
+    def _move_on(self) -> bool:
+        """Ends a stall with a restart and unseen points: more of them each time it did not help."""
+        memory = self.memory
+        fruitless = len(self.history) - memory.started_at <= 2 * memory.escapes + 10
+        memory.escapes = max(1, 2 * memory.escapes if fruitless else memory.escapes // 2)
+        memory.errands = sampling.unseen(
+            self.space, self.history.index, memory.escapes, memory.anchor, self.rng
+        )
+        if not len(memory.errands):
+            memory.escapes = 0
+            return False
+        memory.counters.restarts += 1
+        self._start(warm=False)
+        return True
+
+    def _meet_guests(self) -> None:
+        """A result from outside that beats all others starts the method again from there."""
+        memory, history = self.memory, self.history
+        arrived = np.array([row for row in memory.guests if row not in history.pending], dtype=int)
+        memory.guests = [row for row in memory.guests if row in history.pending]
+        if memory.started and len(arrived):
+            rows = history.finished()
+            rows = rows[history.usable[rows]]
+            rows = np.concatenate(
+                [np.setdiff1d(rows, arrived, True), np.intersect1d(rows, arrived)]
+            )
+            if np.isin(rows[ranking.front(history.scores(rows))], arrived).any():
+                memory.started, memory.queue, memory.ledger = False, None, []
+
+
+def _describe(
+    method: Method[Any], task: Task, started: bool, state: Any, results: Results | None
+) -> Any:
+    rng = np.random.default_rng(0)
+    if not started:
+        state = method.start(task, _warm_results(task, True), rng)
+    elif results is not None:
+        state = method.update(task, state, results, rng)
+    return method.describe(task, state)
+
+
+def _warm_results(task: Task, warm: bool) -> Results:
+    """What `Method.start` gets: the best results so far, or none for a cold start."""
+    history = task.history
+    rows = history.finished(0 if warm else len(history))
+    rows = rows[history.usable[rows]]
+    best = task.results(rows[ranking.order(history.scores(rows))[:_MOST_WARM_RESULTS]])
+    return best[~best.failed]
+
+
+def solve(
+    method: Method[Any], space: Space, cost: Callable[[Array], Array], budget: int, rng: Generator
+) -> Results:
+    """Minimizes a cheap function of points, such as an acquisition. Returns all its results."""
+    history = History(space, Goals({"value": "min"}))
+    task = Task(history, space.layout, budget)
+    search = Search(method.resolve(task), task, rng)
+    while rows := search.take(budget - len(history), fill=False):
+        values = cost(history.points[rows].astype(float))
+        history.finish_batch(rows, history.goals.read_batch(values, len(rows)), 0.0)
+    return task.known()

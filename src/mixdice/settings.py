@@ -1,0 +1,45 @@
+"""What defines a study, and the search that follows from it."""
+
+import secrets
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from mixdice.errors import InputError
+from mixdice.goals import Goals
+from mixdice.history import History
+from mixdice.protocol import Method, Task
+from mixdice.search import Search
+from mixdice.space import Space
+
+
+@dataclass(frozen=True)
+class Settings:
+    space: Space
+    goals: Goals
+    method: Method[Any]
+    seed: int
+    budget: int | None
+    width: int
+    noisy: bool
+    repeats: bool
+
+    def new_search(self) -> Search:
+        """A search with an empty history. Raises if the method does not suit the problem."""
+        history = History(self.space, self.goals)
+        task = Task(history, self.space.layout, self.budget, self.width, self.noisy)
+        return Search(self.method.resolve(task), task, self.generator(0), repeats=self.repeats)
+
+    def generator(self, trials: int) -> np.random.Generator:
+        """The random stream of a search that starts after so many trials."""
+        return np.random.default_rng([trials, self.seed < 0, abs(self.seed)])
+
+
+def as_seed(seed: int | None) -> int:
+    if seed is None:
+        return secrets.randbits(32)
+    if not isinstance(seed, Integral):
+        raise InputError(f"seed must be a whole number, not {seed!r}.")
+    return int(seed)

@@ -1,0 +1,129 @@
+"""From the user's values to points, including values that the space does not hold."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mixdice.arrays import Array
+from mixdice.errors import InputError, nearest
+from mixdice.space.decoding import converter
+from mixdice.space.variables import Labelled, Number, Variable
+
+if TYPE_CHECKING:
+    from mixdice.space.space import Space
+
+# A result this share of a range outside it still says something about the nearest edge.
+NEAR = 0.1
+
+
+class Encoded(NamedTuple):
+    points: Array  # the nearest legal points
+    distances: Array  # per column, as a share of its range: 0 if exact, inf for an unknown label
+
+    @property
+    def exact(self) -> Array:
+        return ~self.distances.any(axis=1)
+
+    @property
+    def near(self) -> Array:
+        return (self.distances <= NEAR).all(axis=1)
+
+
+def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool = True) -> Encoded:
+    """Encodes dicts. An unknown label is an error if `strict`."""
+    for row in params:
+        if not isinstance(row, Mapping):
+            raise InputError(f"Expected a dict of variables' values, got {row!r}.")
+        for name in row.keys() - space.variables.keys():
+            raise InputError(f"{name!r} is not a variable. {nearest(name, space.variables)}")
+    shape = len(params), len(space.layout)
+    points = space.layout.from_unit(np.full(shape, 0.5))
+    distances = np.zeros(shape)
+    # Parents come first, so that `active` sees their values.
+    for name in space.conditions.order:
+        variable, columns = space.variables[name], space.columns[name]
+        rows = np.flatnonzero(space.conditions.active(name, points))
+        try:
+            values = [x for row in rows.tolist() for x in _elements(variable, params[row], name)]
+            codes, off = encode_values(variable, values, strict=strict)
+        except InputError as error:
+            raise InputError(f"Variable {name!r}: {error}") from None
+        points[rows, columns] = codes.reshape(-1, variable.width)
+        distances[rows, columns] = off.reshape(-1, variable.width)
+    return Encoded(points, distances)
+
+
+def translate(old: "Space", new: "Space", points: Array) -> Encoded:
+    """Encodes points of another space. Raises if the two cannot be reconciled."""
+    translated = new.layout.from_unit(np.full((len(points), len(new.layout)), 0.5))
+    distances = np.zeros(translated.shape)
+    for name in old.variables.keys() - new.variables.keys():
+        # Dropping a variable is sound only where it went with a retired choice.
+        if not old.variables[name].when:
+            raise InputError(f"its trials have a variable {name!r}, which the space lacks.")
+        distances[old.conditions.active(name, points)] = np.inf
+    for name in new.conditions.order:
+        variable, columns = new.variables[name], new.columns[name]
+        active = new.conditions.active(name, translated)
+        had = old.conditions.active(name, points) if name in old.variables else active & False
+        if (active & ~had & np.isfinite(distances).all(axis=1)).any():
+            raise InputError(f"its trials have no value for the variable {name!r}.")
+        if name in old.variables:
+            codes, off = _translate(
+                name, old.variables[name], variable, points[:, old.columns[name]]
+            )
+            translated[:, columns] = codes
+            distances[had, columns] = np.maximum(distances[had, columns], off[had])
+            distances[had & ~active, columns] = np.inf
+    return Encoded(translated, distances)
+
+
+def encode_values(variable: Variable, values: Any, *, strict: bool) -> tuple[Array, Array]:
+    """The nearest legal codes of some values, and how far each is off."""
+    if isinstance(variable, Labelled):
+        find = variable.position if strict else variable.find
+        positions = np.array([find(value) for value in values], dtype=float)
+        return np.maximum(positions, 0), np.where(positions < 0, np.inf, 0.0)
+    assert isinstance(variable, Number)
+    if not isinstance(values, np.ndarray):
+        for value in values:
+            if not isinstance(value, numbers.Real | np.bool_) or not abs(value) <= 1e300:
+                raise InputError(f"expected a finite number, got {value!r}.")
+    values = np.asarray(values, dtype=float)
+    codes = np.clip(values, variable.low, variable.high)
+    outside = abs(values - codes) / ((variable.high - variable.low) or 1.0)
+    if not variable.count:
+        return codes, outside
+    codes = np.minimum(np.rint((codes - variable.low) / variable.spacing), variable.count - 1)
+    on_grid = abs(converter([variable])(codes) - values) <= 1e-6 * variable.spacing
+    return codes, np.where(on_grid, 0.0, np.maximum(outside, NEAR))
+
+
+def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[Array, Array]:
+    if old.size != new.size:
+        raise InputError(f"the variable {name!r} had size {old.size}, and now has {new.size}.")
+    try:
+        if not isinstance(old, Labelled) and not isinstance(new, Labelled):
+            return encode_values(new, converter([old])(codes), strict=False)
+        used, inverse = np.unique(codes, return_inverse=True)
+        levels, off = encode_values(new, converter([old])(used).tolist(), strict=False)
+    except InputError as error:
+        raise InputError(f"the variable {name!r} changed its kind: {error}") from None
+    if isinstance(new, Labelled) and not isinstance(old, Labelled) and np.isinf(off).all():
+        raise InputError(f"the variable {name!r} held numbers, and now holds labels.")
+    return levels[inverse].reshape(codes.shape), off[inverse].reshape(codes.shape)
+
+
+def _elements(variable: Variable, params: Mapping[str, Any], name: str) -> Sequence[Any]:
+    if name not in params:
+        raise InputError("its value is missing.")
+    value = params[name]
+    if variable.size is None:
+        return [value]
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple) or len(value) != variable.size:
+        raise InputError(f"expected {variable.size} values, got {value!r}.")
+    return value

@@ -1,0 +1,132 @@
+"""A search space: named variables, their conditions and known constraints."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from mixdice.arrays import Array
+from mixdice.errors import InputError
+from mixdice.space.conditions import Conditions
+from mixdice.space.decoding import Decoder
+from mixdice.space.expressions import Expression
+from mixdice.space.layout import Layout
+from mixdice.space.variables import Variable
+
+Params = dict[str, Any]
+Requirement = str | Callable[[Params], bool]
+
+MAX_COLUMNS = 100_000
+
+
+class Space:
+    """Variables by name. `require` lists expressions or callables that every point obeys."""
+
+    def __init__(
+        self,
+        variables: Mapping[str, Variable],
+        require: Iterable[Requirement] | Requirement | None = None,
+    ) -> None:
+        _check(variables)
+        self.variables = dict(variables)
+        ends = list(accumulate(variable.width for variable in variables.values()))
+        if ends[-1] > MAX_COLUMNS:
+            raise InputError(f"The space has {ends[-1]:,} variables; the limit is {MAX_COLUMNS:,}.")
+        self.columns = dict(zip(variables, map(slice, [0, *ends], ends)))
+        self.layout = Layout.of(variables.values())
+        self.conditions = Conditions(self.variables, self.columns)
+        self._decoder = Decoder(self.variables, self.columns)
+        small = self.layout.discrete.all() and self.layout.levels.max() <= 256
+        self.compact_dtype = np.dtype(np.uint8 if small else float)
+        self._key_dtype = np.dtype((np.void, self.compact_dtype.itemsize * ends[-1]))
+
+        single = isinstance(require, str) or callable(require)
+        self.require: list[Any] = [require] if single else list(require or ())  # type: ignore[arg-type]
+        for rule in self.require:
+            if not isinstance(rule, str) and not callable(rule):
+                raise InputError(f"A requirement is an expression or a callable, not {rule!r}.")
+        self._expressions = [Expression(r, variables) for r in self.require if isinstance(r, str)]
+        self._callables = [rule for rule in self.require if callable(rule)]
+        for expression in self._expressions:
+            expression.shortfall(self._decoder.arrays(self.layout.lower[None]))
+
+    def __repr__(self) -> str:
+        require = f", require={self.require!r}" if self.require else ""
+        return f"Space({self.variables!r}{require})"
+
+    @property
+    def column_names(self) -> list[str]:
+        """A name for each column: `ribs[0]`, `ribs[1]` and so on for an array."""
+        return [
+            name if variable.size is None else f"{name}[{element}]"
+            for name, variable in self.variables.items()
+            for element in range(variable.width)
+        ]
+
+    def decode(self, points: Array) -> list[Params]:
+        """One dict for each point, without the variables that are switched off."""
+        params = self._decoder.dicts(points)
+        for name in self.conditions.names:
+            for row in np.flatnonzero(~self.conditions.active(name, points)).tolist():
+                del params[row][name]
+        return params
+
+    def decode_arrays(self, points: Array) -> dict[str, Array]:
+        """One array for each variable. Where it is switched off a number is NaN, a label None."""
+        arrays = self._decoder.arrays(points)
+        for name in self.conditions.names:
+            numeric = arrays[name].dtype.kind in "iuf"
+            arrays[name] = arrays[name].astype(float if numeric else object)
+            arrays[name][~self.conditions.active(name, points)] = np.nan if numeric else None
+        return arrays
+
+    def keys(self, points: Array) -> list[bytes]:
+        """Equal exactly for the points that the objective cannot tell apart."""
+        if self.conditions.names:
+            points = np.where(self.conditions.mask(points), points, 0)
+        if self.compact_dtype.kind == "f":
+            points = points + 0.0  # -0.0 becomes 0.0
+        return np.ascontiguousarray(points, self.compact_dtype).view(self._key_dtype)[:, 0].tolist()
+
+    def shortfall(self, points: Array) -> Array:
+        """0 for each point that obeys `require`; otherwise positive, and larger further away."""
+        total = np.zeros(len(points))
+        arrays = self._decoder.arrays(points) if self._expressions else {}
+        for expression in self._expressions:
+            shortfall = expression.shortfall(arrays)
+            # A rule about a variable that is switched off does not apply.
+            for name in set(expression.names).intersection(self.conditions.names):
+                shortfall = shortfall * self.conditions.active(name, points)
+            total += shortfall
+        if self._callables:
+            params = self.decode(points)
+            for rule in self._callables:
+                total += [not _truth(rule, point) for point in params]
+        return total
+
+
+def as_space(space: Space | Mapping[str, Variable]) -> Space:
+    return space if isinstance(space, Space) else Space(space)
+
+
+def _check(variables: Mapping[str, Variable]) -> None:
+    if not isinstance(variables, Mapping) or not variables:
+        raise InputError(f"A space needs a dict of one or more variables, not {variables!r}.")
+    for name, variable in variables.items():
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A variable's name must be text, not {name!r}.")
+        try:
+            if not isinstance(variable, Variable):
+                kinds = "Real, Integer, Ordinal, Categorical or Binary"
+                raise InputError(f"expected a {kinds}, got {variable!r}.")
+            variable.check()
+        except InputError as error:
+            raise InputError(f"Variable {name!r}: {error}") from None
+
+
+def _truth(rule: Callable[[Params], Any], params: Params) -> bool:
+    answer = rule(params)
+    if not isinstance(answer, bool | np.bool_):
+        raise InputError(f"A callable in require must return True or False, not {answer!r}.")
+    return bool(answer)

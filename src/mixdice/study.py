@@ -1,0 +1,227 @@
+"""Ask and tell."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any, overload
+
+import numpy as np
+
+from mixdice.errors import InputError, SpaceExhausted, whole_number
+from mixdice.goals import Bounds, Goals, Reading
+from mixdice.history import ADDED, INITIAL, History
+from mixdice.keeper import Keeper
+from mixdice.methods import as_method
+from mixdice.protocol import Method
+from mixdice.result import Result, Trial, finished_trials
+from mixdice.settings import Settings, as_seed
+from mixdice.space import Params, Space, Variable
+from mixdice.space.encoding import encode
+from mixdice.space.space import as_space
+
+FilePath = str | os.PathLike[str]
+MAX_ASKED_VALUES = 100_000_000
+
+
+class Study:
+    """A search whose loop you run yourself. Threads may share one, and processes its file.
+
+    Give `direction` for one objective, named "value", or `objectives` for named ones. `budget` and
+    `batch` (how many trials are out at a time) only guide the method. With `repeats`, which
+    `noisy` implies, a known point may be asked for again.
+    """
+
+    def __init__(
+        self,
+        space: Space | Mapping[str, Variable],
+        direction: str | None = None,
+        *,
+        objectives: Mapping[str, str] | None = None,
+        constraints: Mapping[str, Bounds] | None = None,
+        budget: int | None = None,
+        method: str | Method[Any] = "auto",
+        seed: int | None = None,
+        noisy: bool = False,
+        repeats: bool = False,
+        batch: int | None = None,
+        initial: Any = None,
+        storage: FilePath | None = None,
+    ) -> None:
+        if direction is not None and objectives is not None:
+            raise InputError("Give direction or objectives, not both.")
+        settings = Settings(
+            as_space(space),
+            Goals({"value": direction or "min"} if objectives is None else objectives, constraints),
+            as_method(method),
+            as_seed(seed),
+            None if budget is None else whole_number("budget", budget),
+            1 if batch is None else whole_number("batch", batch),
+            bool(noisy),
+            bool(noisy or repeats),
+        )
+        points, results = _split_initial(initial, settings)
+        if storage is None:
+            self.keeper = Keeper(settings)
+        else:
+            from mixdice.store import FileKeeper
+
+            self.keeper = FileKeeper.open(storage, settings)
+        if len(points) or results:
+            self._warm_start(points, results)
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Study":
+        """Opens a study file with the space and options that it was last used with."""
+        from mixdice.store import FileKeeper
+
+        study = cls.__new__(cls)
+        study.keeper = FileKeeper.load(path)
+        return study
+
+    @property
+    def space(self) -> Space:
+        return self.keeper.settings.space
+
+    @property
+    def seed(self) -> int:
+        return self.keeper.settings.seed
+
+    @property
+    def budget(self) -> int | None:
+        return self.keeper.settings.budget
+
+    @property
+    def history(self) -> History:
+        return self.keeper.search.history
+
+    @property
+    def pending(self) -> list[Trial]:
+        """The trials that were asked for and not yet told."""
+        with self.keeper.reading():
+            return self._pending_trials(sorted(self.history.pending))
+
+    @overload
+    def ask(self) -> Trial: ...
+    @overload
+    def ask(self, count: int) -> list[Trial]: ...
+    def ask(self, count: int | None = None) -> Trial | list[Trial]:
+        """`count` new trials, or fewer if a finite space runs out. Without a count, one trial."""
+        wanted = 1 if count is None else whole_number("count", count, least=0)
+        if wanted * len(self.space.layout) > MAX_ASKED_VALUES:
+            raise InputError(
+                f"One ask gives at most {MAX_ASKED_VALUES:,} values (trials × variables)."
+            )
+        with self.keeper.changing():
+            trials = self._pending_trials(self.keeper.take(wanted, fill=True))
+        if count is None and not trials:
+            raise SpaceExhausted("Every point of the space has been asked for.")
+        return trials[0] if count is None else trials
+
+    def tell(self, trial: Trial | int, outcome: Any) -> None:
+        """Gives a trial its result: a number or a dict of outputs. None or NaN marks a failure."""
+        row = trial.id if isinstance(trial, Trial) else trial
+        reading = self.keeper.settings.goals.read(outcome)
+        with self.keeper.changing():
+            if not isinstance(row, Integral) or not 0 <= row < len(self.history):
+                raise InputError(
+                    f"This study has no trial {row!r}. For a point of your own, use add."
+                )
+            if row not in self.history.pending:
+                raise InputError(f"Trial {row} already has a result. For another, use add.")
+            self.history.finish(int(row), reading)
+
+    def add(self, params: Params, outcome: Any) -> Trial:
+        """Records a result that was never asked for. A pending trial at that point gets it."""
+        reading = self.keeper.settings.goals.read(outcome)
+        encoded = encode(self.space, [params])
+        with self.keeper.changing():
+            history = self.history
+            row = history.index.get(self.space.keys(encoded.points)[0], -1)
+            if row not in history.pending or not encoded.exact[0]:
+                row = self._append([params], ADDED, strict=True)[0]
+            history.finish(row, reading)
+            return finished_trials(history, np.array([row]))[0]
+
+    def add_pending(self, params: Params) -> Trial:
+        """Records a point of your own that is being evaluated, to be told later."""
+        with self.keeper.changing():
+            return self._pending_trials(list(self._append([params], ADDED, strict=True)))[0]
+
+    def result(self) -> Result:
+        with self.keeper.reading():
+            search = self.keeper.search
+            return Result(
+                search.history,
+                method=search.method.name,
+                seed=self.seed,
+                noisy=search.task.noisy,
+                describe=search.describer(),
+            )
+
+    def _pending_trials(self, rows: list[int]) -> list[Trial]:
+        return list(map(Trial, rows, self.history.params(rows)))
+
+    def _append(self, params: list[Params], origin: int, *, strict: bool) -> range:
+        encoded = encode(self.space, params, strict=strict)
+        rows = self.history.append_given(params, encoded, origin)
+        self.keeper.search.memory.guests += rows
+        return rows
+
+    def _warm_start(self, points: Any, results: list[tuple[Params, Reading]]) -> None:
+        with self.keeper.changing():
+            history, search = self.history, self.keeper.search
+            # A resumed script passes its `initial` again.
+            earlier = np.flatnonzero(history.origin[: len(history)] == INITIAL)
+            had = Counter(self._identities(history.params(earlier), history.measured[earlier]))
+            params = [point for point, _ in results]
+            new = []
+            for at, key in enumerate(self._identities(params, [x.measured for _, x in results])):
+                had[key] -= 1
+                if had[key] < 0:
+                    new.append(at)
+            rows = self._append([params[at] for at in new], INITIAL, strict=False)
+            history.finish_batch(list(rows), [results[at][1] for at in new], np.nan)
+            queued = set(self.space.keys(search.memory.errands))
+            keys = self.space.keys(points)
+            search.try_first(
+                points[[key not in queued and key not in history.index for key in keys]]
+            )
+        if outside := np.count_nonzero(~self.history.inside[rows]):
+            message = f"{outside} of the initial results lie outside the space: never recommended."
+            warnings.warn(message, stacklevel=3)
+
+    def _identities(self, params: list[Params], measured: Iterable[Any]) -> list[Any]:
+        keys = self.space.keys(encode(self.space, params, strict=False).points)
+        return [(key, repr(np.asarray(values).tolist())) for key, values in zip(keys, measured)]
+
+
+def _split_initial(initial: Any, settings: Settings) -> tuple[Any, list[tuple[Params, Reading]]]:
+    """The points to try and the earlier results in `initial`, checked before anything is saved."""
+    space, goals = settings.space, settings.goals
+    if initial is None:
+        return [], []
+    if hasattr(initial, "columns"):
+        from mixdice.frames import from_frame
+
+        initial = from_frame(initial, space, goals)
+    points, results = [], []
+    single = isinstance(initial, Mapping | str) or not isinstance(initial, Iterable)
+    for item in [initial] if single else initial:
+        if isinstance(item, Mapping):
+            points.append(item)
+        elif isinstance(item, Trial):
+            results.append((item.params, goals.read(None if item.error else item.outputs)))
+        elif isinstance(item, tuple | list) and len(item) == 2:
+            results.append((item[0], goals.read(item[1])))
+        else:
+            raise InputError(f"initial takes dicts, (dict, value) pairs or a data frame: {item!r}.")
+    encode(space, [point for point, _ in results], strict=False)
+    encoded = encode(space, points)
+    for at, column in np.argwhere(encoded.distances):
+        name = space.column_names[column]
+        raise InputError(f"The initial point {points[at]} has {name!r} outside the space.")
+    for at in np.flatnonzero(space.shortfall(encoded.points)):
+        raise InputError(f"The initial point {points[at]} breaks a requirement.")
+    return encoded.points, results

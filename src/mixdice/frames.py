@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.history import STATUSES, History
+from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.variables import Labelled
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError, nearest
+from mixdice.models.arrays import Array
 
 _DIRECTIONS = {"min": "min", "minimize": "min", "max": "max", "maximize": "max"}
 LARGEST = 1e300

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.goals import Goals, Reading
+from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mixdice import ranking
-from mixdice.arrays import Array
 from mixdice.history import COMPLETE, History
+from mixdice.models.arrays import Array
 
 _GROWTH_BETWEEN_ROUNDS = 1.25
 _SHARE_OF_REPEATS = 0.12

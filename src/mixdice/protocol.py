@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice import ranking
-from mixdice.arrays import Array
 from mixdice.errors import InputError
 from mixdice.history import History
+from mixdice.models.arrays import Array
 from mixdice.space import Layout, Space
 
 

@@ -6,7 +6,7 @@ decide; a failure is inf throughout and comes last.
 
 import numpy as np
 
-from mixdice.arrays import Array
+from mixdice.models.arrays import Array
 
 
 def order(scores: Array) -> Array:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from mixdice import noise, ranking
-from mixdice.arrays import Array
 from mixdice.blas import OneThread
 from mixdice.history import COMPLETE, FAILED, STATUSES, History
+from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice import noise, ranking
-from mixdice.arrays import Array
 from mixdice.blas import OneThread
 from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.history import PENDING, History
+from mixdice.models.arrays import Array
 from mixdice.protocol import Counters, Method, Results, State, Task
 from mixdice.space import Space, sampling
 

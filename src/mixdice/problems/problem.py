@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.goals import Bounds
+from mixdice.models.arrays import Array
 from mixdice.space import Space
 
 

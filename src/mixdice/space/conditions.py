@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError, nearest
+from mixdice.models.arrays import Array
 from mixdice.space.encoding import encode_values
 from mixdice.space.variables import Labelled, Variable
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.arrays import Array
+from mixdice.models.arrays import Array
 from mixdice.space.variables import Integer, Labelled, Number, Variable
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError, nearest
+from mixdice.models.arrays import Array
 from mixdice.space.decoding import converter
 from mixdice.space.variables import Labelled, Number, Variable
 

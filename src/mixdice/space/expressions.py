@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from simpleeval import InvalidExpression, SimpleEval
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError, nearest
+from mixdice.models.arrays import Array
 from mixdice.space.variables import Labelled, Variable
 
 MAX_LENGTH = 20_000

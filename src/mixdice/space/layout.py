@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixdice.arrays import Array
+from mixdice.models.arrays import Array
 from mixdice.space.variables import Binary, Categorical, Number, Variable
 
 

@@ -4,8 +4,8 @@ from collections.abc import Container, Iterator
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError
+from mixdice.models.arrays import Array
 from mixdice.space.layout import Layout
 from mixdice.space.space import Space
 

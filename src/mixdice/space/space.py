@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.arrays import Array
 from mixdice.errors import InputError
+from mixdice.models.arrays import Array
 from mixdice.space.conditions import Conditions
 from mixdice.space.decoding import Decoder
 from mixdice.space.expressions import Expression

@@ -1,0 +1,124 @@
+"""Five classic functions over reals, ordinals and nominals (Cauwet, Le Riche and Roustant 2019).
+
+An ordinal restricts a real to evenly spaced levels, and a nominal shuffles them. The seed moves
+the optimum, whose value is exactly 0, and deals the function's coordinates out to the variables.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixdice.errors import InputError, whole_number
+from mixdice.models.arrays import Array
+from mixdice.problems.problem import Problem
+from mixdice.space import Categorical, Ordinal, Real, Space, Variable
+
+__all__ = ["TALK_FUNCTIONS", "ackley", "ellipsoid", "griewank", "rastrigin", "sphere"]
+
+BOUND = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class MixedBox:
+    """The box [-5, 5]^d as a space with the arrays `real`, `ordinal` and `nominal`."""
+
+    space: Space
+    grid: Array  # the coordinate of each level
+    shuffles: Array  # for each nominal, the coordinate of each label
+    centre: Array  # a random point of the space, as coordinates
+
+    @classmethod
+    def draw(cls, dr: int, do: int, dn: int, levels: int, rng: np.random.Generator) -> "MixedBox":
+        dr, do, dn = (
+            whole_number(*pair, least=0) for pair in zip(("dr", "do", "dn"), (dr, do, dn))
+        )
+        levels = whole_number("levels", levels, least=2)
+        if not dr + do + dn:
+            raise InputError("One of dr, do and dn must be above 0.")
+        variables: dict[str, Variable] = {
+            "real": Real(-BOUND, BOUND, size=dr),
+            "ordinal": Ordinal(range(levels), size=do),
+            "nominal": Categorical(range(levels), size=dn),
+        }
+        space = Space({name: variable for name, variable in variables.items() if variable.size})
+        grid = BOUND * ((2 * np.arange(levels) + 1) / levels - 1)
+        shuffles = rng.permuted(np.tile(grid, (dn, 1)), axis=1)
+        centre = np.concatenate([0.8 * rng.uniform(-BOUND, BOUND, dr), rng.choice(grid, do + dn)])
+        return cls(space, grid, shuffles, centre)
+
+    def coordinates(self, params: Mapping[str, Array]) -> Array:
+        parts = [params["real"]] if "real" in params else []
+        if "ordinal" in params:
+            parts.append(self.grid[params["ordinal"]])
+        if "nominal" in params:
+            parts.append(self.shuffles[np.arange(len(self.shuffles)), params["nominal"]])
+        return np.concatenate(parts, axis=1)
+
+
+def sphere(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
+    """Σ z², with `dr` reals, and `do` ordinals and `dn` nominals of `levels` levels each."""
+    return _mixed("sphere", lambda z: (z * z).sum(axis=1), dr, do, dn, levels, seed)
+
+
+def ellipsoid(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
+    """A sphere whose coordinates weigh from 1 to 10^6."""
+    return _mixed("ellipsoid", _ellipsoid, dr, do, dn, levels, seed)
+
+
+def ackley(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
+    """A narrow funnel with ripples."""
+    return _mixed("ackley", _ackley, dr, do, dn, levels, seed)
+
+
+def griewank(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
+    """A wide bowl, on its usual range of ±600, with ripples that tie the coordinates together."""
+    return _mixed("griewank", _griewank, dr, do, dn, levels, seed)
+
+
+def rastrigin(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
+    """A bowl with a local minimum near every point of the integer lattice."""
+    return _mixed("rastrigin", _rastrigin, dr, do, dn, levels, seed)
+
+
+TALK_FUNCTIONS: dict[str, Callable[..., Problem]] = {
+    factory.__name__: factory for factory in (sphere, ackley, ellipsoid, griewank, rastrigin)
+}
+
+
+def _mixed(
+    name: str, formula: Callable[[Array], Array], dr: int, do: int, dn: int, levels: int, seed: int
+) -> Problem:
+    rng = np.random.default_rng(seed)
+    box = MixedBox.draw(dr, do, dn, levels, rng)
+    dealt = rng.permutation(len(box.centre))
+
+    def function(params: Mapping[str, Array]) -> Array:
+        return formula((box.coordinates(params) - box.centre)[:, dealt])
+
+    return Problem(f"{name}({dr}, {do}, {dn})", box.space, function, optimum=0.0)
+
+
+def _ellipsoid(z: Array) -> Array:
+    n = z.shape[1]
+    return (z * z) @ 1e6 ** (np.arange(n) / max(n - 1, 1))
+
+
+def _ripples(z: Array) -> Array:
+    """1 - cos 2πz, without its cancellation near 0."""
+    return 2 * np.sin(np.pi * z) ** 2
+
+
+def _ackley(z: Array) -> Array:
+    funnel = np.expm1(-0.2 * np.sqrt((z * z).mean(axis=1)))
+    return -20 * funnel - np.e * np.expm1(-_ripples(z).mean(axis=1))
+
+
+def _griewank(z: Array) -> Array:
+    z = z * (600 / BOUND)
+    waves = np.cos(z / np.sqrt(np.arange(1, z.shape[1] + 1)))
+    return (z * z).sum(axis=1) / 4000 + (1 - waves.prod(axis=1))
+
+
+def _rastrigin(z: Array) -> Array:
+    return (z * z + 10 * _ripples(z)).sum(axis=1)

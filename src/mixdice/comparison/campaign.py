@@ -1,0 +1,238 @@
+"""`compare`: every method on every problem with every seed."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from mixdice.comparison import record
+from mixdice.comparison.comparison import Comparison
+from mixdice.comparison.record import Run
+from mixdice.comparison.running import Outsider, measure
+from mixdice.errors import InputError, MixdiceError, nearest, whole_number
+from mixdice.evaluators import Evaluator, Job, choose_evaluator
+from mixdice.goals import Failure, Goals
+from mixdice.methods import as_method
+from mixdice.problems import Problem
+from mixdice.progress import someone_is_watching
+from mixdice.protocol import Method
+from mixdice.study import FilePath
+
+Contender = str | Method[Any] | Outsider
+ProblemSource = Problem | Callable[[int], Problem]
+Key = tuple[str, str, int]
+
+# The options of `optimize` that leave a comparison fair.
+_OPTIONS = ("batch", "initial", "noisy", "repeats")
+
+
+def compare(
+    methods: Iterable[Contender] | Mapping[str, Contender],
+    problems: Iterable[ProblemSource] | Mapping[str, ProblemSource],
+    budget: int,
+    seeds: int | Iterable[int],
+    *,
+    tolerance: float | None = None,
+    storage: FilePath | None = None,
+    workers: int = 1,
+    executor: Any = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Comparison:
+    """Runs each method on each problem for `budget` evaluations, once for each seed.
+
+    methods: A list, or a dict by label, of names, `Method`s, or outside optimizers as functions
+        `run(objective, problem, budget, seed)`, whose objective ends them at the budget.
+    problems: A list, or a dict by label, of `Problem`s or of functions from a seed to one.
+    seeds: A list, or a count of seeds from 0. All runs of one seed come before the next.
+    tolerance: A run this near a known optimum has solved the problem, and stops.
+    storage: A file that gets each finished run. Runs found there are not repeated.
+    workers, executor, progress: As in `optimize`, for whole runs.
+    options: `batch`, `initial`, `noisy` or `repeats`, for `optimize`.
+    """
+    for name in options.keys() - set(_OPTIONS):
+        raise InputError(f"compare has no option {name!r}. {nearest(name, _OPTIONS)}")
+    if tolerance is not None and not (isinstance(tolerance, int | float) and tolerance >= 0):
+        raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
+    seeds = _seeds(seeds)
+    plan = _Plan(
+        _labelled_methods(methods),
+        _labelled_problems(problems, seeds[0]),
+        whole_number("budget", budget),
+        tolerance,
+        options,
+    )
+    keys = [(m, p, seed) for seed in seeds for p in plan.problems for m in plan.methods]
+    evaluator = choose_evaluator(plan, whole_number("workers", workers), executor, None)
+    runs = {} if storage is None else _stored(storage, plan, keys)
+    missing = [key for key in keys if key not in runs]
+    with evaluator, _bar(progress) as bar:
+        task = bar.add_task("runs", total=len(keys), completed=len(runs))
+        for run in _finished(evaluator, missing):
+            if storage is not None:
+                record.append(storage, [run])
+            runs[run.key] = run
+            bar.advance(task)
+    evaluator.interrupts.raise_if_held()
+    return Comparison(runs[key] for key in keys)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """To an evaluator it is an objective, from a run's key to the `Run`."""
+
+    methods: dict[str, Method[Any] | Outsider]
+    problems: dict[str, ProblemSource]
+    budget: int
+    tolerance: float | None
+    options: dict[str, Any]
+
+    def setup(self, label: str) -> str:
+        method = self.methods[label]
+        if not isinstance(method, Method):
+            return "noisy" if self.options.get("noisy") else ""
+        options = (f"{name}={value!r}" for name, value in sorted(self.options.items()) if value)
+        return " ".join([repr(method), *options])
+
+    def __call__(self, params: Mapping[str, Key]) -> Run:
+        method, label, seed = params["run"]
+        problem = _instance(self.problems[label], seed)
+        goals = Goals(problem.objectives)
+        known = problem.optimum is not None and len(goals.signs) == 1
+        optimum = float(problem.optimum) if known and math.isfinite(problem.optimum) else None  # type: ignore[arg-type]
+        target = None
+        if optimum is not None and self.tolerance is not None and not self.options.get("noisy"):
+            target = optimum + goals.signs[0] * self.tolerance
+        return Run(
+            method,
+            label,
+            seed,
+            family=problem.name,
+            dimension=len(problem.space.layout),
+            directions=list(goals.objectives.values()),
+            budget=self.budget,
+            optimum=optimum,
+            tolerance=self.tolerance,
+            instance=None if problem is self.problems[label] else seed,
+            setup=self.setup(method),
+            **measure(self.methods[method], problem, self.budget, seed, target, self.options),
+        )
+
+
+def _finished(evaluator: Evaluator, keys: list[Key]) -> Iterator[Run]:
+    """The runs as they finish. After a failure, those under way still do."""
+    jobs = (Job([number], {"run": key}) for number, key in enumerate(keys))
+    errors: list[BaseException] = []
+    while True:
+        if not errors:
+            evaluator.submit(list(islice(jobs, evaluator.width - len(evaluator))))
+        if not len(evaluator):
+            break
+        for job, outcome, _ in evaluator.collect():
+            if isinstance(outcome, Failure):
+                errors.append(outcome.exception or MixdiceError(outcome.reason))
+                errors[-1].add_note(
+                    "While running {!r} on {!r}, seed {}.".format(*job.params["run"])
+                )
+            else:
+                yield outcome
+    if errors:
+        raise errors[0]
+
+
+def _stored(storage: FilePath, plan: _Plan, keys: list[Key]) -> dict[Key, Run]:
+    if not Path(storage).exists():
+        record.append(storage, [])  # a path that cannot be written fails before the first run
+    wanted = set(keys)
+    runs = [run for run in record.read(storage) if run.problem in plan.problems]
+    for run in runs:
+        asked = {"budget": plan.budget, "tolerance": plan.tolerance}
+        if run.method in plan.methods:
+            asked["setup"] = plan.setup(run.method)  # type: ignore[assignment]
+        for name, value in asked.items():
+            if getattr(run, name) != value:
+                raise InputError(
+                    f"{storage} has {run.method!r} on {run.problem!r} with the {name} "
+                    f"{getattr(run, name)!r}, not {value!r}. Use another file or label."
+                )
+    return {run.key: run for run in runs if run.key in wanted}
+
+
+def _bar(show: bool | None) -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        disable=not (someone_is_watching() if show is None else show),
+        refresh_per_second=1,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds)))
+    given = list(seeds)
+    if not given or not all(isinstance(x, Integral) for x in given) or len(set(given)) < len(given):
+        raise InputError(f"seeds must be a count or a list of different integers, not {seeds!r}.")
+    return list(map(int, given))
+
+
+def _labelled_methods(methods: Any) -> dict[str, Method[Any] | Outsider]:
+    def label(method: Any) -> str:
+        if isinstance(method, Method):
+            return method.name
+        return method if isinstance(method, str) else getattr(method, "__name__", repr(method))
+
+    labelled = _labelled("methods", methods, lambda items: list(map(label, items)))
+    for method in labelled.values():
+        if inspect.isclass(method):
+            raise InputError(f"A method is a name, an instance or a function, not {method!r}.")
+    return {name: x if callable(x) else as_method(x) for name, x in labelled.items()}
+
+
+def _labelled_problems(problems: Any, seed: int) -> dict[str, ProblemSource]:
+    def labels(sources: list[ProblemSource]) -> list[str]:
+        instances = [_instance(source, seed) for source in sources]
+        names = [problem.name for problem in instances]
+        return [
+            f"{x.name} d={len(x.space.layout)}" if names.count(x.name) > 1 else x.name
+            for x in instances
+        ]
+
+    return _labelled("problems", problems, labels)
+
+
+def _labelled(what: str, given: Any, name: Callable[[list[Any]], list[str]]) -> dict[str, Any]:
+    single = isinstance(given, str) or not isinstance(given, Iterable)
+    items = [given] if single else list(given.values() if isinstance(given, Mapping) else given)
+    labels = list(map(str, given)) if isinstance(given, Mapping) else name(items)
+    if not items:
+        raise InputError(f"There are no {what} to compare.")
+    for label in labels:
+        if labels.count(label) > 1:
+            raise InputError(f"Two {what} are called {label!r}. Give a dict with a label for each.")
+    return dict(zip(labels, items))
+
+
+def _instance(source: ProblemSource, seed: int) -> Problem:
+    foreign = type(source).__module__.startswith(("ioh", "cocoex"))
+    problem = (
+        source if isinstance(source, Problem) or foreign or not callable(source) else source(seed)
+    )
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"Expected a Problem or a function from a seed to one, got {problem!r}. "
+            "For problems of ioh and cocoex, mixdice.comparison has from_ioh and from_coco."
+        )
+    return problem

@@ -1,0 +1,91 @@
+"""What is kept of a run, and the file that keeps it: a line of JSON for each run."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from mixdice.errors import StorageError
+from mixdice.models.arrays import Array
+from mixdice.study import FilePath
+
+_OPENING = b'{"method":'
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One method on one problem with one seed. Values are in the problem's own units."""
+
+    method: str
+    problem: str
+    seed: int
+    family: str  # the problem's own name, which its sizes share
+    dimension: int
+    directions: list[str]
+    budget: int
+    evaluations: int
+    seconds: float  # of CPU, without the objective's
+    at: list[int] = []  # the evaluations that improved on the best feasible value
+    values: list[float] = []  # what they improved it to
+    front: list[list[float]] = []  # in their place, if there are several objectives
+    optimum: float | None = None
+    tolerance: float | None = None  # this near the optimum counts as solved
+    instance: int | None = None  # the seed again, if it chose the problem's instance
+    setup: str = ""  # the options, so that a resumed comparison does not mix two sets
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        return self.method, self.problem, self.seed
+
+    @property
+    def signs(self) -> Array:
+        return np.where(np.array(self.directions) == "min", 1.0, -1.0)
+
+    def thinned(self, resolution: float) -> "Run":
+        """Dates each improvement back, by at most this share, so that near ones merge."""
+        steps = np.floor(np.log(self.at) / np.log1p(resolution))
+        firsts = np.flatnonzero(np.diff(steps, prepend=-1)).tolist()
+        lasts = np.flatnonzero(np.diff(steps, append=np.inf)).tolist()
+        at, values = [self.at[i] for i in firsts], [self.values[i] for i in lasts]
+        return msgspec.structs.replace(self, at=at, values=values)
+
+
+def read(path: FilePath) -> list[Run]:
+    """The runs in a file, less those whose line was cut short."""
+    try:
+        lines = Path(path).read_bytes().splitlines()
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}.") from None
+    runs = []
+    for number, line in enumerate(lines, 1):
+        try:
+            runs.append(msgspec.json.decode(line, type=Run))
+        except msgspec.DecodeError as error:
+            cut_short = _OPENING.startswith(line[: len(_OPENING)]) and not _parses(line)
+            if not cut_short:
+                raise StorageError(
+                    f"{path} is not a record of a comparison: line {number}: {error}."
+                ) from None
+    return runs
+
+
+def append(path: FilePath, runs: Iterable[Run]) -> None:
+    lines = msgspec.json.Encoder().encode_lines(runs)
+    try:
+        with Path(path).open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            # A line that was cut short stays a line of its own.
+            file.write(lines if file.read(1) in b"\n" else b"\n" + lines)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _parses(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        return False
+    return True

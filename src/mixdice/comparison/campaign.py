@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -111,7 +112,7 @@ class _Plan:
             method,
             label,
             seed,
-            family=problem.name,
+            family=_family(problem),
             dimension=len(problem.space.layout),
             directions=list(goals.objectives.values()),
             budget=self.budget,
@@ -236,3 +237,8 @@ def _instance(source: ProblemSource, seed: int) -> Problem:
             "For problems of ioh and cocoex, mixdice.comparison has from_ioh and from_coco."
         )
     return problem
+
+
+def _family(problem: Problem) -> str:
+    """The name less its size, as in "max-sat-30" or "sphere(3, 2, 0)"."""
+    return re.sub(rf"([- _]d?=?{len(problem.space.layout)}|\([\d, ]+\))$", "", problem.name)

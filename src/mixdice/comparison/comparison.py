@@ -12,6 +12,7 @@ from mixdice.errors import InputError, StorageError, nearest, positive_number
 from mixdice.study import FilePath
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
     from pandas import DataFrame
 
 
@@ -118,7 +119,42 @@ class Comparison:
         from mixdice.comparison.speedups import speedups
 
         _chosen("method", label, self.methods)
+        self._need_curves()
         return speedups(self.scores, label)
+
+    def plot_convergence(self) -> "Figure":
+        """For each problem, the median best so far, in a band from one quartile to the other."""
+        from mixdice.comparison import plots
+
+        self._need_curves()
+        return plots.convergence(self.scores, self.methods)
+
+    def plot_dimension(self, baseline: str | None = None) -> "Figure":
+        """The mean result and its standard error against the number of variables.
+
+        Problems share a panel if their names differ only in size. With `baseline`, that method's
+        result on the same instance is subtracted, which shows small differences.
+        """
+        from mixdice.comparison import plots
+
+        _chosen("method", baseline, self.methods)
+        return plots.dimension(self.scores, self.methods, baseline)
+
+    def plot_runtimes(self) -> "Figure":
+        """The share of targets reached, over all problems and runs, against evaluations."""
+        from mixdice.comparison import plots
+
+        self._need_curves()
+        return plots.runtimes(self.scores, self.methods)
+
+    @property
+    def has_curves(self) -> bool:
+        """Whether every problem has one objective; of several, only the last front is kept."""
+        return all(len(run.directions) == 1 for run in self.runs)
+
+    def _need_curves(self) -> None:
+        if not self.has_curves:
+            raise InputError("This needs problems with one objective. Choose them with select.")
 
     @cached_property
     def scores(self) -> dict[str, Scores]:

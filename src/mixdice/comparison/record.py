@@ -20,7 +20,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     method: str
     problem: str
     seed: int
-    family: str  # the problem's own name, which its sizes share
+    family: str  # the problem's own name, less its size
     dimension: int
     directions: list[str]
     budget: int

@@ -14,8 +14,6 @@ BEST, MEAN = "best peer", "geometric mean"
 def speedups(problems: Mapping[str, Scores], label: str) -> pd.DataFrame:
     rows = {}
     for problem, scores in problems.items():
-        if scores.measure == "hypervolume":
-            raise InputError(f"Speed-ups need one objective, and {problem!r} has several.")
         peers = [x for x in scores.curves if x != label] if label in scores.curves else []
         peers = [peer for peer in peers if scores.shared_seeds([label, peer])]
         if peers:

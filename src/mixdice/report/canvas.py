@@ -1,0 +1,99 @@
+"""The look that all plots share."""
+
+import io
+import math
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from mixdice.goals import LARGEST
+from mixdice.models.arrays import Array
+from mixdice.report.outliers import fences
+
+BLUE, PALE, ORANGE, RED, GREY, INK = (
+    "#2563b0",
+    "#9dbfe6",
+    "#e08214",
+    "#c0392b",
+    "#b4b9c0",
+    "#39424e",
+)
+BLUES = LinearSegmentedColormap.from_list("blues", ["#dce9f7", BLUE, "#12305a"])
+WIDTH = 9.0
+_MOST_DOTS = 1200
+
+
+class Plot(Figure):
+    """A figure that a notebook displays even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+def panels(
+    count: int = 1, *, height: float, across: int = 1, width: float = WIDTH, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` axes in rows of this height."""
+    across = min(across, count)
+    down = math.ceil(count / across)
+    figure = Plot(figsize=(width, height * down), layout="constrained")
+    grid = list(figure.subplots(down, across, squeeze=False, **options).flat)
+    for axes in grid[count:]:
+        axes.remove()
+    for axes in grid[:count]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[["left", "bottom"]].set_color(GREY)
+        axes.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
+    return figure, grid[:count]
+
+
+def message(text: str) -> Figure:
+    """A figure that says why there is nothing to draw."""
+    figure = Plot(figsize=(WIDTH, 1.0))
+    figure.text(0.5, 0.5, textwrap.fill(text, 90), ha="center", va="center", color=INK)
+    return figure
+
+
+def legend(figure: Figure, axes: Axes) -> None:
+    handles, names = axes.get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, names, loc="outside upper right", ncols=6, frameon=False, fontsize=9)
+
+
+def thin(rows: Array, most: int = _MOST_DOTS) -> Array:
+    """At most so many, evenly spaced."""
+    return rows[:: max(1, math.ceil(len(rows) / most))]
+
+
+def dots(axes: Axes, x: Array, y: Array, color: str, name: str | None = None, **style: Any) -> None:
+    if len(x):
+        style = {"marker": "o", "markersize": 4.5 if len(x) < 300 else 2.8} | style
+        axes.plot(x, y, linestyle="", markeredgewidth=0, color=color, label=name, **style)
+
+
+def tame(values: Array, needed: Array | None = None) -> Array:
+    """Values that an axis can show: a penalty is drawn just past the rest, unless `needed`."""
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return np.where(np.isnan(values), np.nan, np.sign(values))
+    low, high = fences(finite, 20)
+    shown = finite[(finite >= low) & (finite <= high)]
+    if needed is not None:
+        shown = np.r_[shown, needed[np.isfinite(needed)]]
+    shown = np.clip(shown if len(shown) else finite, -LARGEST, LARGEST)
+    margin = 0.05 * np.ptp(shown)
+    return np.clip(values, shown.min() - margin, shown.max() + margin)
+
+
+def suits_log_scale(values: Array) -> bool:
+    """Whether none is negative and they span many powers of ten."""
+    positive = values[values > 0]
+    if not len(positive) or (values < 0).any() or positive.max() > 1e200:
+        return False
+    return bool(np.quantile(positive, 0.99) / 1000 > positive.min())

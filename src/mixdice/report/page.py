@@ -1,0 +1,90 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import io
+import os
+import uuid
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+
+from mixdice import __version__
+from mixdice.history import COMPLETE
+from mixdice.report import plots
+from mixdice.report.influence import influence
+from mixdice.report.outcomes import failure_reasons, feasible
+from mixdice.report.text import shorten, show
+from mixdice.report.variable_plots import NO_PAIRS
+from mixdice.result import Result, finished_trials
+
+_MOST_ROWS = 30
+_MOST_ANALYSED = 4
+# The browser draws the text, in any script; the same result gives the same file.
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mixdice", "text.color": "#39424e"}
+
+
+def write_report(
+    result: Result, path: str | os.PathLike[str], title: str = "Optimization report"
+) -> Path:
+    """Writes the report. If that fails, a file already at `path` stays as it was."""
+    page = render(result, title)
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+    return Path(path)
+
+
+def render(result: Result, title: str) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"show": show, "shorten": shorten, "picture": _picture}
+    environment.filters["number"] = "{:,}".format
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        return template.render(title=title, version=__version__, plots=plots, **_facts(result))
+
+
+def _facts(result: Result) -> dict[str, Any]:
+    history, rows = result.history, result.rows
+    complete = history.status[rows] == COMPLETE
+    ok = feasible(result)
+    front = result._front[0]
+    listed = front[np.linspace(0, len(front) - 1, min(len(front), _MOST_ROWS)).astype(int)]
+    inside = rows[complete & history.inside[rows]]
+    nearest = inside[np.argsort(history.scores(inside)[:, 0])[:1]]
+    return {
+        "result": result,
+        "goals": history.goals,
+        "complete": int(complete.sum()),
+        "feasible": int(ok.sum()),
+        "outside": int((~history.inside[rows]).sum()),
+        "pending": len(history.pending),
+        "trial": result.best_trial or next(iter(finished_trials(history, nearest)), None),
+        "front_size": len(front),
+        "front": finished_trials(history, listed),
+        "influences": [influence(result, x) for x in list(result.objectives)[:_MOST_ANALYSED]],
+        "reasons": failure_reasons(result),
+        "most_rows": _MOST_ROWS,
+        "no_pairs": NO_PAIRS,
+    }
+
+
+def _picture(figure: Figure) -> str:
+    """A data address. As an image, an SVG can neither run a script nor fetch anything."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"

@@ -4,35 +4,30 @@ Methods are tuned on instances 1 to 5 and reported on 6 to 10. BBOB and bbob-mix
 COCO (Hansen et al. 2021; Tušar, Brockhoff and Hansen 2019).
 """
 
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
 import cocoex
 import numpy as np
 
 import mixdice as md
+from mixdice.comparison import from_coco
+from mixdice.problems import mixed as talk
 from mixdice.problems.problem import Problem
 
 TUNING, REPORTING = range(1, 6), range(6, 11)
 
-# bbob-mixint multiplies each BBOB function, and so its optimum, by a power of ten.
-_MIXINT_EXPONENTS = [0, -3, -1, -1, 0, -2, 0, -2, -2, -3, -2, -4]
-_MIXINT_EXPONENTS += [-1, 0, -1, 0, 1, 0, 1, -1, 0, 0, 1, -1]
-
 
 def mixint(function, dimension, instance):
     """A fifth each of integers with 2, 4, 8 and 16 levels, and of reals."""
+    problem = from_coco(_mixint_suite(function, dimension, instance).get_problem(0))
+    return replace(problem, name=f"mixint-f{function}-d{dimension}")
+
+
+@cache  # a COCO problem must not outlive its suite
+def _mixint_suite(function, dimension, instance):
     options = f"function_indices: {function} dimensions: {dimension}"
-    suite = cocoex.Suite("bbob-mixint", f"instances: {instance}", options)
-    coco, size = suite.get_problem(0), dimension // 5
-    space = {f"z{levels}": md.Integer(0, levels - 1, size=size) for levels in (2, 4, 8, 16)}
-    space["x"] = md.Real(-5, 5, size=size)
-
-    def values(params, _owner=suite):  # a COCO problem must not outlive its suite
-        return np.array([coco(row) for row in np.hstack([params[name] for name in space])])
-
-    optimum = cocoex.BareProblem("bbob", function, dimension, instance).best_value()
-    optimum *= 10.0 ** _MIXINT_EXPONENTS[function - 1]
-    return Problem(f"mixint-f{function}-d{dimension}", md.Space(space), values, optimum=optimum)
+    return cocoex.Suite("bbob-mixint", f"instances: {instance}", options)
 
 
 def thirds(function, dimension, instance, *, levels=16, choices=5):
@@ -107,5 +102,18 @@ def _family(factory, *arguments):
 MIXED = [
     *_family(mixint, (2, 20), (3, 10), (7, 10), (8, 20), (12, 10), (14, 40), (17, 10), (21, 10)),
     *_family(thirds, (1, 30), (6, 15), (9, 12), (10, 12), (15, 12), (20, 12)),
+    partial(talk.ellipsoid, 4, 3, 3, 3),
+    partial(talk.ackley, 6, 7, 7, 3),
+    partial(talk.griewank, 8, 0, 2, 3),
+    partial(talk.rastrigin, 4, 3, 3, 3),
 ]
 COUPLED = _family(coupled, (5, 1, 1), (6, 3, 10), (10, 5, 100))
+
+
+def by_seed(factories, instances):
+    """The problems as `compare` takes them: seeds go round the instances."""
+
+    def instance(factory, seed):
+        return factory(instances[seed % len(instances)])
+
+    return {factory(1).name: partial(instance, factory) for factory in factories}

@@ -1,0 +1,89 @@
+"""Which points may be proposed, and the space-filling design that comes before any model."""
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.models.arrays import Array
+from mixdice.protocol import Task
+from mixdice.space import Layout, sampling
+
+_TRIES = 40
+_MOST_SPREAD = 200  # points of a design; further ones are simply random
+
+
+class Batch:
+    """The points of one proposal so far."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.points = task, np.empty((0, len(task.layout)))
+        self._keys: set[bytes] = set()
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def admits(self, points: Array) -> Array:
+        """Whether each point is allowed, and new unless the study is noisy."""
+        admitted = self.task.allowed(points)
+        if not self.task.noisy:
+            admitted &= self.task.lookup(points) < 0
+        if self._keys:
+            admitted &= [key not in self._keys for key in self._identify(points)]
+        return admitted
+
+    def add(self, ranked: Array, count: int, rng: Generator) -> Array:
+        """Adds the first `count` distinct points of those admitted, or any if there are none."""
+        if not len(ranked):
+            ranked = self._last_resort(count, rng)
+        distinct = dict(zip(self._identify(ranked), ranked))
+        self._keys.update(list(distinct)[:count])
+        added = np.array(list(distinct.values())[:count])
+        self.points = np.vstack([self.points, added])
+        return added
+
+    def sample(self, count: int, rng: Generator) -> Array:
+        """Up to `count` random points that are admitted."""
+        points = self.task.layout.sample(count, rng)
+        return points[self.admits(points)]
+
+    def _last_resort(self, count: int, rng: Generator) -> Array:
+        space = self.task.space
+        if self.task.columns is None:
+            seen, anchor = self.task.history.index.keys() | self._keys, sampling.find_allowed(space)
+            if len(unseen := sampling.unseen(space, seen, count, anchor, rng)):
+                return unseen
+        return self.task.layout.sample(count, rng)
+
+    def _identify(self, points: Array) -> list[bytes]:
+        whole = self.task.columns is None
+        return self.task.space.keys(points) if whole else [x.tobytes() for x in points]
+
+
+def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> None:
+    """Grows the batch to `size` with points that fill the gaps which all others leave."""
+    layout = batch.task.layout
+    while len(batch) < size:
+        if len(earlier) + len(batch) >= _MOST_SPREAD:
+            batch.add(batch.sample(size - len(batch), rng), size - len(batch), rng)
+            continue
+        taken = layout.to_unit(np.vstack([earlier, batch.points]))
+        points = layout.from_unit(_in_gaps(layout, taken, rng))
+        points = np.vstack([points[batch.admits(points)]])
+        if not len(points):
+            points = batch.sample(10 * _TRIES, rng)[:_TRIES]
+        gaps = abs(layout.to_unit(points)[:, None] - taken)
+        gaps = np.where(layout.nominal, gaps > 0, 2 * np.minimum(gaps, 1 - gaps))
+        batch.add(points[np.argsort(-(gaps**2).sum(axis=2).min(axis=1, initial=np.inf))], 1, rng)
+
+
+def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:
+    """Unit points that use only the emptiest slices of each column, as a Latin hypercube does."""
+    units = rng.random((_TRIES, len(layout)))
+    if not len(taken):
+        return np.where(layout.nominal, units, 0.5)
+    even = np.where(layout.real | layout.log, np.inf, layout.levels)
+    slices = np.where(layout.nominal, even, np.minimum(even, len(taken) + 1)).astype(int)
+    for column, count in enumerate(slices):
+        used = np.bincount(np.clip(taken[:, column] * count, 0, count - 1).astype(int), None, count)
+        emptiest = np.flatnonzero(used == used.min())
+        units[:, column] += emptiest[rng.integers(len(emptiest), size=_TRIES)]
+    return units / slices

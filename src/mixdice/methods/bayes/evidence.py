@@ -1,0 +1,64 @@
+"""The history as the Gaussian processes see it: inputs, and the outputs to be modelled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mixdice.models.arrays import Array
+from mixdice.models.gp.warp import tame
+from mixdice.protocol import Results, Task
+
+# Of a longer history only these are modelled, so that a suggestion's cost stops growing.
+_BEST, _LATEST, _SPREAD = 220, 60, 60
+
+
+class Output(NamedTuple):
+    """An objective to minimize, or else a quantity to keep below `limit`."""
+
+    inputs: Array
+    values: Array
+    limit: float | None = None
+
+
+class Evidence:
+    def __init__(self, task: Task) -> None:
+        known = task.known()
+        self.task, self.count = task, len(known)
+        self.results = _subset(known)  # best first
+        self.successes = self.results[~self.results.failed]
+
+    def outputs(self) -> dict[str, Output]:
+        """The objectives; each bound that was ever broken; failure, if there was any."""
+        successes, failed = self.successes, self.results.failed
+        inputs = to_inputs(self.task, self.results.points)
+        outputs = {
+            f"objective {at}": Output(inputs[~failed], tame(values))
+            for at, values in enumerate(successes.scores[:, 1:].T)
+        }
+        for at, margins in enumerate(self.task.margins(successes.rows).T):
+            if margins.max() > 0:
+                # Until a bound is met, the aim is to come closer than ever.
+                tamed = tame(np.append(margins, max(0, margins.min())))
+                outputs[f"bound {at}"] = Output(inputs[~failed], tamed[:-1], tamed[-1])
+        if failed.any():
+            outputs["failure"] = Output(inputs, failed * 1.0, 0.5)
+        return outputs
+
+
+def to_inputs(task: Task, points: Array) -> Array:
+    """Points as a kernel takes them. A variable that is switched off has one fixed value."""
+    layout = task.layout
+    inputs = np.where(layout.nominal, points, layout.to_unit(points))
+    if not task.space.conditions.names:
+        return inputs
+    return np.where(task.active(points), inputs, np.where(layout.nominal, layout.levels, 0.5))
+
+
+def _subset(known: Results) -> Results:
+    order = known.order
+    if len(order) <= _BEST + _LATEST + _SPREAD:
+        return known[order]
+    kept = order >= len(order) - _LATEST
+    kept[:_BEST] = True
+    kept[np.linspace(_BEST, len(order) - 1, _SPREAD).astype(int)] = True
+    return known[order[kept]]

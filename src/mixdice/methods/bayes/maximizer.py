@@ -1,0 +1,106 @@
+"""The search for the point that is worth most: mutations of the best, and gradient steps."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.methods.bayes.candidates import Batch
+from mixdice.methods.bayes.evidence import to_inputs
+from mixdice.models.arrays import Array
+from mixdice.space import Layout, sampling
+
+Worth = Callable[[Array], Array]
+
+_SCORED_WHOLE = 4000
+_MOST_POLISHED = 40  # columns
+_STEP = 1e-6
+P = dict(random=100, local=200, rounds=2, kids=100, polish=12, leaders=5)
+
+
+class Pool:
+    """The admitted points scored so far, best first."""
+
+    def __init__(self, batch: Batch, worth: Worth) -> None:
+        self._batch, self._worth = batch, worth
+        self.points, self._scores = np.empty((0, len(batch.task.layout))), np.empty(0)
+
+    def add(self, points: Array) -> None:
+        points = points[self._batch.admits(points)]
+        scores = np.append(self._scores, self._worth(to_inputs(self._batch.task, points)))
+        order = np.argsort(-scores, kind="stable")
+        self.points, self._scores = np.vstack([self.points, points])[order], scores[order]
+
+
+def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generator) -> Pool:
+    """Scores all of a small space; or else points near the leaders, and some anywhere."""
+    layout, pool = batch.task.layout, Pool(batch, worth)
+    if layout.combinations <= _SCORED_WHOLE:
+        pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))))
+    else:
+        near = mutate(layout, leaders[: P["leaders"]], P["local"] + count, rng)
+        pool.add(np.vstack([near, layout.sample(P["random"] + count, rng)]))
+    return pool
+
+
+def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
+    """Adds better points to the pool."""
+    layout = batch.task.layout
+    if layout.combinations <= _SCORED_WHOLE or not len(pool.points):
+        return
+    for columns in (~layout.nominal, layout.real):
+        for _ in range(P["rounds"]):
+            pool.add(mutate(layout, pool.points[:4], P["kids"], rng))
+        pool.add(_polish(batch, worth, pool.points[0], columns, rng))
+
+
+def mutate(layout: Layout, parents: Array, count: int, rng: Generator) -> Array:
+    """Copies of the parents, mostly of the first, with few or many columns changed."""
+    points = parents[(len(parents) * rng.random(count) ** 2).astype(int)]
+    shape = points.shape
+    changed = rng.random(shape) < rng.random((count, 1)) ** 3 * min(1, 20 / len(layout))
+    changed[np.arange(count), rng.integers(len(layout), size=count)] = True
+    steps = 0.5 * 0.02 ** rng.random((count, 1)) * rng.standard_normal(shape)
+    moved = layout.from_unit(
+        np.where(layout.nominal, rng.random(shape), layout.to_unit(points) + steps)
+    )
+    beside = np.clip(points + np.sign(steps), layout.lower, layout.upper)
+    return np.where(changed, np.where(layout.discrete & (moved == points), beside, moved), points)
+
+
+def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Generator) -> Array:
+    """Points on the way to the nearest peak over these columns, with levels taken as reals."""
+    from scipy.optimize import Bounds, minimize
+
+    task, layout = batch.task, batch.task.layout
+    free = rng.permutation(np.flatnonzero(columns & task.active(point[None])[0]))[:_MOST_POLISHED]
+    if not len(free):
+        return point[None][:0]
+    start = to_inputs(task, point[None])[0]
+    offsets = np.zeros((len(free) + 1, len(layout)))
+    offsets[np.arange(1, len(free) + 1), free] = _STEP
+    scale = 0.05
+
+    def cost(x: Array) -> tuple[float, Array]:
+        inputs = start.copy()
+        inputs[free] = x * scale
+        values = worth(inputs + offsets)  # one batch gives the value and the gradient
+        return -values[0], (values[0] - values[1:]) * (scale / _STEP)
+
+    lower, upper = layout.to_unit(np.array([layout.lower, layout.upper]))[:, free]
+    peak = (
+        scale
+        * minimize(
+            cost,
+            start[free] / scale,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(lower / scale, upper / scale),
+            options={"maxfun": P["polish"], "maxls": 5, "ftol": 1e-4, "gtol": 1e-3},
+        ).x
+    )
+    # The peak itself may be known, or break a requirement.
+    shares = np.array([1, 0.97, 0.9, 0.75, 0.5, 0.25])[:, None]
+    points = np.tile(point, (len(shares), 1))
+    points[:, free] = layout.select(free).from_unit(start[free] + shares * (peak - start[free]))
+    return points

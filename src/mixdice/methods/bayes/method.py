@@ -1,0 +1,172 @@
+"""The options of Bayesian optimization, when it fits its models, and how it fills a batch."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.errors import InputError, nearest, whole_number
+from mixdice.methods import as_method
+from mixdice.methods.bayes import maximizer
+from mixdice.methods.bayes.acquisition import Acquisition
+from mixdice.methods.bayes.candidates import Batch, extend_design
+from mixdice.methods.bayes.evidence import Evidence, Output, to_inputs
+from mixdice.methods.bayes.model import Model
+from mixdice.methods.bayes.surrogate import Surrogate
+from mixdice.models.arrays import Array
+from mixdice.models.gp import process, warp
+from mixdice.models.gp.kernel import Kernel, Prior
+from mixdice.models.gp.product_kernel import ProductKernel
+from mixdice.models.gp.sum_kernel import SumKernel
+from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.search import solve
+
+_KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
+_FEWEST_RESULTS = 3
+_MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
+_MOST_PENDING = 100
+P = dict(growth=1.06, cold=50, warm=15, design=lambda d: min(4 + d // 2, 20))
+
+
+@dataclass(frozen=True)
+class Fit(State):
+    thetas: dict[str, Array] = field(default_factory=dict)  # each output's hyperparameters
+    count: int = 0  # results when they were fitted
+
+
+@dataclass(frozen=True)
+class Bayes(Method[Fit]):
+    """Evaluates where a Gaussian process of all results so far expects the most improvement.
+
+    kernel: "sum" (joint, quadratic and additive terms) or "product" (one factor a variable).
+    acquisition: "log-ei", or "ei", which is flat wherever it underflows.
+    transform: Whether to fit a power transform of the outputs.
+    refit: If false, the hyperparameters stay as they were fitted on the design.
+    design: Points in the space-filling start. By default it grows with the variables.
+    inner, inner_budget: A method that maximizes the acquisition, and its evaluations of it.
+    """
+
+    kernel: str = "sum"
+    acquisition: str = "log-ei"
+    transform: bool = True
+    refit: bool = True
+    design: int | None = None
+    inner: str | Method[Any] | None = None
+    inner_budget: int = 1500
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("kernel", list(_KERNELS)),
+            ("acquisition", ["log-ei", "ei"]),
+            ("transform", [True, False]),
+            ("refit", [True, False]),
+        ):
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"{name} cannot be {value!r}. {nearest(value, choices)}")
+        if self.design is not None:
+            whole_number("design", self.design, least=_FEWEST_RESULTS)
+        whole_number("inner_budget", self.inner_budget)
+        if self.inner is not None:
+            as_method(self.inner)
+
+    def resolve(self, task: Task) -> "Bayes":
+        if self.inner is not None:
+            if task.columns is not None:
+                raise self.refuse("takes no inner method as half of a pair", "bayes")
+            as_method(self.inner).resolve(task)
+        return self
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> Fit:
+        return self._refresh(Evidence(task), Fit())
+
+    def update(self, task: Task, state: Fit, results: Results, rng: Generator) -> Fit:
+        return self._refresh(Evidence(task), state)
+
+    def propose(self, task: Task, state: Fit, count: int, rng: Generator) -> Proposal:
+        evidence, pending, batch = Evidence(task), task.pending(), Batch(task)
+        missing = self._design_size(task) - evidence.count - len(pending)
+        designed = min(count, missing) if len(evidence.successes) >= _FEWEST_RESULTS else count
+        extend_design(batch, np.vstack([evidence.results.points, pending]), designed, rng)
+        if len(batch) == count:
+            return Proposal(batch.points)
+        acquisition = self._acquisition(evidence, state)
+        expected = np.vstack([pending, batch.points])[-_MOST_PENDING:]
+        while len(batch) < count:
+            if len(expected):
+                acquisition.expect(expected)
+            wanted = min(math.ceil(count / _MOST_SEARCHES), count - len(batch))
+            ranked = self._search(batch, acquisition, evidence.successes.points, wanted, rng)
+            expected = batch.add(ranked, wanted, rng)[:4]
+        return Proposal(batch.points)
+
+    def describe(self, task: Task, state: Fit) -> Model | None:
+        evidence = Evidence(task)
+        if len(evidence.successes) < _FEWEST_RESULTS or task.columns is not None:
+            return None
+        return Model(task, self._acquisition(evidence, state))
+
+    def _design_size(self, task: Task) -> int:
+        return int(self.design or P["design"](len(task.layout)))
+
+    def _refresh(self, evidence: Evidence, state: Fit) -> Fit:
+        if len(evidence.successes) < _FEWEST_RESULTS or evidence.count < self._design_size(
+            evidence.task
+        ):
+            return state
+        return self._fit(evidence, evidence.outputs(), state)
+
+    def _fit(self, evidence: Evidence, outputs: dict[str, Output], state: Fit) -> Fit:
+        """Fits the outputs that are new, and all of them if the data has grown enough."""
+        due = self.refit and evidence.count >= min(state.count * P["growth"], state.count + 25)
+        thetas = {
+            name: self._fit_one(evidence.task, output, state.thetas.get(name))
+            for name, output in outputs.items()
+            if due or name not in state.thetas
+        }
+        return Fit(state.thetas | thetas, evidence.count if due else state.count)
+
+    def _fit_one(self, task: Task, output: Output, last: Array | None) -> Array:
+        kernel = _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, output.inputs)
+        # A transform would distort the volume that several objectives dominate.
+        bent = self.transform and (task.objectives == 1 or output.limit is not None)
+        prior = Prior.join(
+            warp.FITTED if bent else warp.LINEAR,
+            process.NOISY if task.noisy else process.EXACT,
+            kernel.prior,
+        )
+        start, steps = (prior.mean, P["cold"]) if last is None else (last, P["warm"])
+        return process.fit(kernel, warp.Warp(output.values), prior, start, steps)[0]
+
+    def _acquisition(self, evidence: Evidence, state: Fit) -> Acquisition:
+        outputs = evidence.outputs()
+        thetas = self._fit(evidence, outputs, state).thetas  # results may come with no update
+        surrogates = {
+            name: Surrogate(_KERNELS[self.kernel], evidence.task.layout, output, thetas[name])
+            for name, output in outputs.items()
+        }
+        return Acquisition(evidence, surrogates)
+
+    def _search(
+        self, batch: Batch, acquisition: Acquisition, leaders: Array, count: int, rng: Generator
+    ) -> Array:
+        """Admitted points, best first."""
+
+        def worth(inputs: Array) -> Array:
+            logs = acquisition(inputs)
+            return np.exp(logs) if self.acquisition == "ei" else logs
+
+        def cost(points: Array) -> Array:
+            return np.where(batch.admits(points), -worth(to_inputs(batch.task, points)), 1e300)
+
+        if self.inner is not None:
+            tried = solve(
+                as_method(self.inner), batch.task.space, cost, int(self.inner_budget), rng
+            )
+            ranked = tried.points[tried.order]
+            return ranked[batch.admits(ranked)]
+        pool = maximizer.scatter(batch, worth, leaders, count, rng)
+        scattered = pool.points
+        maximizer.climb(batch, worth, pool, rng)
+        return np.vstack([pool.points[:1], scattered])

@@ -1,0 +1,38 @@
+"""The Gaussian process of one output."""
+
+import numpy as np
+
+from mixdice.methods.bayes.evidence import Output
+from mixdice.models.arrays import Array
+from mixdice.models.gp.kernel import Kernel
+from mixdice.models.gp.process import WARP, Posterior
+from mixdice.models.gp.warp import Warp
+from mixdice.space import Layout
+
+
+class Surrogate:
+    """Predicts on the warped scale, where `limit` lies too."""
+
+    def __init__(self, kind: type[Kernel], layout: Layout, output: Output, theta: Array) -> None:
+        self._kind, self._layout, self._theta = kind, layout, theta
+        self._warp = Warp(output.values)
+        self._inputs, self.values = output.inputs, self._warp.apply(theta[WARP])[0]
+        self._observed = len(self.values)
+        self.limit = None if output.limit is None else self._warp.forward(theta[WARP], output.limit)
+        self._condition()
+
+    def assume(self, inputs: Array) -> Array:
+        """Goes on as if these inputs had given the predicted values, and returns those."""
+        believed = self.posterior.predict(inputs)[0]
+        self._inputs = np.vstack([self._inputs, inputs])
+        self.values = np.append(self.values, believed)
+        self._condition()
+        return believed
+
+    def unwarp(self, warped: Array) -> Array:
+        return self._warp.invert(self._theta[WARP], warped)
+
+    def _condition(self) -> None:
+        kernel = self._kind(self._layout.levels, self._layout.nominal, self._inputs)
+        assumed = len(self.values) - self._observed
+        self.posterior = Posterior(kernel, self._theta, self.values, assumed)

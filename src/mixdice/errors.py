@@ -14,7 +14,7 @@ class InputError(MixdiceError, ValueError, TypeError):
     """An argument, a point or a result that cannot be used. Nothing was changed."""
 
 
-class StorageError(MixdiceError, OSError):
+class StorageError(MixdiceError, OSError, ValueError):
     """A study file cannot be read or written. The file is as it was."""
 
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import pickle
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,9 +30,22 @@ class Failure:
     def of(cls, exception: BaseException) -> "Failure":
         return cls(traceback.format_exception_only(exception)[0].strip(), exception)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickling drops a traceback, and some exceptions do not survive it at all."""
+        error = self.exception
+        if error is None or error.__traceback__ is None:
+            return Failure, (self.reason, error)
+        trace = "".join(traceback.format_exception(error))
+        try:
+            error = pickle.loads(pickle.dumps(error))
+        except Exception:
+            error = RuntimeError(self.reason)
+        error.add_note(f"In the worker:\n{trace}")
+        return Failure, (self.reason, error)
+
 
 class Reading(NamedTuple):
-    measured: list[float]  # in the order of `Goals.names`
+    measured: list[float] | Array  # in the order of `Goals.names`
     extras: dict[str, Any] | None = None
     error: str | None = None
 

@@ -55,8 +55,7 @@ class History:
     def append(self, points: Array, origin: Any = ASKED) -> range:
         """Adds pending trials."""
         rows = range(self._size, self._size + len(points))
-        if rows.stop > len(self.status):
-            self._grow(max(rows.stop + rows.stop // 2, 64))
+        self.reserve(rows.stop)
         self.points[rows.start : rows.stop] = points
         self.origin[rows.start : rows.stop] = origin
         self.pending.update(rows)
@@ -129,7 +128,11 @@ class History:
         measured = zip(self.goals.names, self.measured[row].tolist())
         return {name: x for name, x in measured if not math.isnan(x)} | self.extras.get(row, {})
 
-    def _grow(self, capacity: int) -> None:
+    def reserve(self, size: int) -> None:
+        """Makes room for so many trials."""
+        if size <= len(self.status):
+            return
+        capacity = size + size // 2 + 64
         for name in _COLUMNS:
             old = getattr(self, name)
             new = np.zeros((capacity, *old.shape[1:]), old.dtype)

@@ -4,6 +4,7 @@ import threading
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from mixdice.result import Result
 from mixdice.settings import Settings
 
 
@@ -28,6 +29,20 @@ class Keeper:
     def in_progress(self) -> int:
         """How many trials live runs are evaluating."""
         return len(self.search.history.pending)
+
+    def awaits_tell(self, row: int) -> bool:
+        """Whether a trial is pending, and no live run is evaluating it."""
+        return row in self.search.history.pending
+
+    def result(self) -> Result:
+        search = self.search
+        return Result(
+            search.history,
+            method=search.method.name,
+            seed=self.settings.seed,
+            noisy=search.task.noisy,
+            describe=search.describer(),
+        )
 
     def take(self, count: int, *, fill: bool) -> list[int]:
         return self.search.take(count, fill=fill)

@@ -106,7 +106,7 @@ def optimize(
     try:
         run.to_the_end(someone_is_watching() if progress is None else progress)
     except BaseException as error:
-        error.result = study.result()  # type: ignore[attr-defined]
+        error.result = study.keeper.result()  # type: ignore[attr-defined]
         raise
     result = study.result()
     result.stop_reason = rules.reason

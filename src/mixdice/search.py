@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +12,7 @@ from mixdice import noise, ranking
 from mixdice.blas import OneThread
 from mixdice.errors import InputError
 from mixdice.goals import Goals
-from mixdice.history import PENDING, History
+from mixdice.history import History
 from mixdice.models.arrays import Array
 from mixdice.protocol import Counters, Method, Results, State, Task
 from mixdice.space import Space, sampling
@@ -22,10 +22,18 @@ _REPEATS_PER_NEW_POINT = 9
 _MOST_WARM_RESULTS = 1000
 
 
-class _Drawn(NamedTuple):
+@dataclass
+class _Drawn(State):
+    """Proposals that no update has seen. Those without a row have not been taken yet."""
+
     points: Array
     notes: Array
     moved: Array
+    rows: list[int]
+
+    def select(self, at: Array) -> "_Drawn":
+        rows = np.array(self.rows)[at].tolist()
+        return _Drawn(self.points[at], self.notes[at], self.moved[at], rows)
 
 
 @dataclass
@@ -37,8 +45,7 @@ class Memory(State):
     errands: Array  # points to try before the method's own
     started: bool = False
     state: Any = None
-    queue: Any = None  # drawn, and not yet asked for
-    ledger: list[Any] = field(default_factory=list)  # (rows, *drawn) that no update has seen
+    ledger: list[_Drawn] = field(default_factory=list)
     guests: list[int] = field(default_factory=list)  # rows from outside, not yet looked at
     credit: int = 0  # repeats left before a stall
     started_at: int = 0
@@ -76,7 +83,7 @@ class Search:
         while len(rows) < count:
             if len(memory.errands):
                 rows += self._take_errands(count - len(rows))
-            elif memory.queue is not None:
+            elif memory.ledger and len(memory.ledger[-1].rows) < len(memory.ledger[-1].points):
                 rows += self._take_proposals(count - len(rows))
             elif rows and not fill:
                 break
@@ -108,12 +115,9 @@ class Search:
 
     def _take_proposals(self, count: int) -> range:
         memory = self.memory
-        drawn, memory.queue = memory.queue, None
-        if len(drawn[0]) > count:
-            memory.queue = tuple(column[count:] for column in drawn)
-            drawn = tuple(column[:count] for column in drawn)
-        rows, new = self._admit(drawn[0])
-        memory.ledger.append((np.array(rows, dtype=np.intp), *drawn))
+        drawn = memory.ledger[-1]
+        rows, new = self._admit(drawn.points[len(drawn.rows) : len(drawn.rows) + count])
+        drawn.rows += rows
         memory.credit += _REPEATS_PER_NEW_POINT * len(new) - (len(rows) - len(new))
         return new
 
@@ -132,10 +136,9 @@ class Search:
             self.try_first(noise.points_to_confirm(self.history, memory.confirmed_at))
             memory.confirmed_at = len(self.history)
             return True
-        unlearned = sum(len(entry[0]) for entry in memory.ledger)
-        memory.queue = self._draw(
-            max(method.generation_size(task, memory.state) - unlearned, wanted)
-        )
+        unlearned = sum(len(drawn.rows) for drawn in memory.ledger)
+        missing = method.generation_size(task, memory.state) - unlearned
+        memory.ledger.append(self._draw(max(missing, wanted)))
         return True
 
     def _draw(self, count: int) -> _Drawn:
@@ -150,24 +153,29 @@ class Search:
             )
         notes = np.empty((count, 0)) if notes is None else notes
         if not self.space.require:
-            return _Drawn(points, notes, np.zeros(count, dtype=bool))
+            return _Drawn(points, notes, np.zeros(count, dtype=bool), [])
         repaired = sampling.repair(self.space, points, memory.anchor, self.rng)
         memory.anchor = repaired[-1]
-        return _Drawn(repaired, notes, (repaired != points).any(axis=1))
+        return _Drawn(repaired, notes, (repaired != points).any(axis=1), [])
 
-    def _gather(self) -> tuple[Results | None, list[Any]]:
+    def _gather(self) -> tuple[Results | None, list[_Drawn]]:
         """The results for the next update, if there are enough, and the ledger without them."""
-        ledger = self.memory.ledger
-        columns = ledger[0] if len(ledger) == 1 else tuple(map(np.concatenate, zip(*ledger)))
-        whole, rest = [columns], []
-        if self.history.pending:
-            late = self.history.status[columns[0]] == PENDING
-            rest = [tuple(column[late] for column in columns)]
-            columns = tuple(column[~late] for column in columns)
-        rows, points, notes, moved = columns
-        if len(rows) < self.method.generation_size(self.task, self.memory.state):
-            return None, whole
-        return Results(points, self.history.scores(rows), rows, notes, moved), rest
+        ledger, pending = self.memory.ledger, self.history.pending
+        taken = [row for drawn in ledger for row in drawn.rows]
+        late = [row in pending for row in taken] if pending else []
+        if len(taken) - sum(late) < self.method.generation_size(self.task, self.memory.state):
+            return None, ledger
+        drawn, rest = ledger[0], []
+        if len(ledger) > 1 or len(taken) < len(drawn.points):
+            columns = zip(*((part.points, part.notes, part.moved) for part in ledger))
+            points, notes, moved = (np.concatenate(column)[: len(taken)] for column in columns)
+            drawn = _Drawn(points, notes, moved, taken)
+        if any(late):
+            drawn, rest = drawn.select(~np.array(late)), [drawn.select(np.array(late))]
+        rows = np.array(drawn.rows)
+        return Results(
+            drawn.points, self.history.scores(rows), rows, drawn.notes, drawn.moved
+        ), rest
 
     def _learn(self) -> None:
         memory = self.memory
@@ -183,7 +191,7 @@ class Search:
         memory = self.memory
         memory.state = self.method.start(self.task, _warm_results(self.task, warm), self.rng)
         memory.started, memory.started_at = True, len(self.history)
-        memory.queue, memory.ledger = None, []
+        memory.ledger = []
         memory.credit = self.method.patience(self.task, memory.state)
 
     def _move_on(self) -> bool:
@@ -213,7 +221,7 @@ class Search:
                 [np.setdiff1d(rows, arrived, True), np.intersect1d(rows, arrived)]
             )
             if np.isin(rows[ranking.front(history.scores(rows))], arrived).any():
-                memory.started, memory.queue, memory.ledger = False, None, []
+                memory.started, memory.ledger = False, []
 
 
 def _describe(

@@ -67,7 +67,7 @@ class Study:
         else:
             from mixdice.store import FileKeeper
 
-            self.keeper = FileKeeper.open(storage, settings)
+            self.keeper = FileKeeper(storage, settings)
         if len(points) or results:
             self._warm_start(points, results)
 
@@ -77,7 +77,7 @@ class Study:
         from mixdice.store import FileKeeper
 
         study = cls.__new__(cls)
-        study.keeper = FileKeeper.load(path)
+        study.keeper = FileKeeper(path, None)
         return study
 
     @property
@@ -130,6 +130,8 @@ class Study:
                 )
             if row not in self.history.pending:
                 raise InputError(f"Trial {row} already has a result. For another, use add.")
+            if not self.keeper.awaits_tell(int(row)):
+                raise InputError(f"Trial {row} is being evaluated by a run on the same file.")
             self.history.finish(int(row), reading)
 
     def add(self, params: Params, outcome: Any) -> Trial:
@@ -139,7 +141,7 @@ class Study:
         with self.keeper.changing():
             history = self.history
             row = history.index.get(self.space.keys(encoded.points)[0], -1)
-            if row not in history.pending or not encoded.exact[0]:
+            if not self.keeper.awaits_tell(row) or not encoded.exact[0]:
                 row = self._append([params], ADDED, strict=True)[0]
             history.finish(row, reading)
             return finished_trials(history, np.array([row]))[0]
@@ -151,14 +153,7 @@ class Study:
 
     def result(self) -> Result:
         with self.keeper.reading():
-            search = self.keeper.search
-            return Result(
-                search.history,
-                method=search.method.name,
-                seed=self.seed,
-                noisy=search.task.noisy,
-                describe=search.describer(),
-            )
+            return self.keeper.result()
 
     def _pending_trials(self, rows: list[int]) -> list[Trial]:
         return list(map(Trial, rows, self.history.params(rows)))

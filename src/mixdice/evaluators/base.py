@@ -83,6 +83,7 @@ class Evaluator(ABC):
     def __init__(self, objective: Any) -> None:
         self.objective = objective
         self.interrupts = Interrupts()
+        self._waiting: deque[Job] = deque()
 
     def __enter__(self) -> Self:
         self._installed = self.interrupts.install()
@@ -92,33 +93,23 @@ class Evaluator(ABC):
         if self._installed:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    @abstractmethod
     def __len__(self) -> int:
         """Jobs submitted and not yet collected."""
-
-    @abstractmethod
-    def submit(self, jobs: list[Job]) -> None: ...
-
-    @abstractmethod
-    def collect(self) -> Iterator[Done]:
-        """Waits for jobs to finish, and yields them."""
-
-    @abstractmethod
-    def cancel_waiting(self) -> None:
-        """Forgets the jobs that have not started."""
-
-
-class Inline(Evaluator):
-    def __init__(self, objective: Any) -> None:
-        super().__init__(objective)
-        self._waiting: deque[Job] = deque()
-
-    def __len__(self) -> int:
         return len(self._waiting)
 
     def submit(self, jobs: list[Job]) -> None:
         self._waiting += jobs
 
+    def cancel_waiting(self) -> None:
+        """Forgets the jobs that have not started."""
+        self._waiting.clear()
+
+    @abstractmethod
+    def collect(self) -> Iterator[Done]:
+        """Lets jobs run for a while, and yields those that finished."""
+
+
+class Inline(Evaluator):
     def collect(self) -> Iterator[Done]:
         while self._waiting:
             job = self._waiting.popleft()
@@ -126,5 +117,34 @@ class Inline(Evaluator):
                 outcome, seconds = call(self.objective, job)
             yield job, outcome, seconds
 
-    def cancel_waiting(self) -> None:
-        self._waiting.clear()
+
+class Parallel(Evaluator):
+    """Keeps up to `width` jobs running elsewhere."""
+
+    def __len__(self) -> int:
+        return len(self._waiting) + self._running()
+
+    def collect(self) -> Iterator[Done]:
+        try:
+            self.interrupts.raise_if_held()
+            while self._waiting and self._running() < self.width:
+                self._start(self._waiting.popleft())
+            with self.interrupts:
+                self._wait()
+        except KeyboardInterrupt:
+            yield from self._finished()
+            raise
+        yield from self._finished()
+
+    @abstractmethod
+    def _running(self) -> int: ...
+
+    @abstractmethod
+    def _start(self, job: Job) -> None: ...
+
+    @abstractmethod
+    def _wait(self) -> None:
+        """Returns when a job may have finished."""
+
+    @abstractmethod
+    def _finished(self) -> Iterator[Done]: ...

@@ -8,9 +8,11 @@ from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.space.layout import Layout
 from mixdice.space.space import Space
+from mixdice.space.variables import Labelled
 
 MAX_ENUMERATED = 2_000_000
 _CHUNK = 20_000
+_MOST_NEW_LABELS = 10
 
 
 def find_allowed(space: Space) -> Array:
@@ -68,6 +70,23 @@ def unseen(
         for points in every_point(space.layout):
             keep(points[space.shortfall(points) == 0])
     return rng.permutation(np.reshape(list(found.values()), (-1, len(space.layout))))[:count]
+
+
+def with_new_labels(
+    old: Space, new: Space, point: Array, anchor: Array, rng: np.random.Generator
+) -> Array:
+    """Copies of a point, each with one label that the old space lacked."""
+    changes = [
+        (new.columns[name].start, level)
+        for name, variable in new.variables.items()
+        if isinstance(variable, Labelled) and isinstance(was := old.variables.get(name), Labelled)
+        for level, label in enumerate(variable.labels)
+        if was.find(label) < 0
+    ][:_MOST_NEW_LABELS]
+    points = np.tile(point, (len(changes), 1))
+    for copy, (column, level) in zip(points, changes):
+        copy[column] = level
+    return repair(new, points, anchor, rng)
 
 
 def every_point(layout: Layout) -> Iterator[Array]:

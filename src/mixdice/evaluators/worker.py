@@ -1,0 +1,101 @@
+"""One worker process, and the ending of everything it started."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import psutil
+from threadpoolctl import ThreadpoolController
+
+from mixdice.errors import Abort, InputError
+from mixdice.evaluators.base import call
+from mixdice.goals import Failure
+
+
+class Portable:
+    """A function that can be pickled even if it is a lambda or comes from a notebook.
+
+    Threads and forked processes never pickle it, so there it may hold anything.
+    """
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        self._call = function, arguments
+
+    def __call__(self, *more: Any) -> Any:
+        function, arguments = self._call
+        return function(*arguments, *more)
+
+    def __getstate__(self) -> bytes:
+        try:
+            return cloudpickle.dumps(self._call)
+        except Exception as error:
+            raise InputError(f"The objective cannot be sent to a worker: {error}") from error
+
+    def __setstate__(self, state: bytes) -> None:
+        self._call = cloudpickle.loads(state)
+
+
+def serve(objective: Any, threads: int, connection: Connection) -> None:
+    """Says that it is ready, then answers jobs until it is killed."""
+    if hasattr(os, "setsid"):
+        os.setsid()  # its group then holds its descendants, even those that lose their parent
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    np.random.seed()  # noqa: NPY002 - forked workers would all draw the same noise
+    for library in ThreadpoolController().lib_controllers:
+        library.set_num_threads(min(threads, library.get_num_threads() or threads))
+    os.environ.setdefault("OMP_NUM_THREADS", str(threads))
+    connection.send(None)
+    with suppress(EOFError):
+        while True:
+            connection.send_bytes(_answer(objective, cloudpickle.loads(connection.recv_bytes())))
+    kill_tree(os.getpid())
+
+
+def kill_tree(pid: int) -> None:
+    """Kills a worker and its descendants. The worker itself may call it."""
+    family = []
+    with suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        family = [*worker.children(recursive=True), worker]
+    for process in family:
+        if process.pid != os.getpid():
+            with suppress(psutil.Error):
+                process.kill()
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
+    if pid == os.getpid():
+        os._exit(1)
+
+
+def _answer(objective: Any, job: Any) -> bytes:
+    try:
+        outcome, seconds = call(objective, job)
+    except Abort as abort:
+        outcome, seconds = abort, 0.0
+    # The worker is killed, never left to exit, so what the objective printed must go out now.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    try:
+        return cloudpickle.dumps((outcome, seconds))
+    except Exception as error:
+        return cloudpickle.dumps((Failure(f"the result cannot leave its worker: {error}"), seconds))
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    # Processes forked later hold the sentinel open too, so a new parent is the surer sign.
+    started_by = os.getppid()
+    while not wait([parent.sentinel], 0.2) and os.getppid() == started_by:
+        pass
+    kill_tree(os.getpid())

@@ -1,0 +1,139 @@
+"""The search's memory as JSON and raw arrays. It is a cache: the trials are the record."""
+
+import dataclasses
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mixdice.errors import InputError
+from mixdice.models.arrays import Array
+from mixdice.protocol import State
+from mixdice.search import Search
+
+# What decoding raises for a snapshot that is damaged, or from other code.
+UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)
+_PLAIN = frozenset({type(None), bool, int, float, str})
+
+
+class Snapshots:
+    """One search's snapshots. An array that has not changed is not written again."""
+
+    def __init__(self, fingerprint: str) -> None:
+        self._fingerprint = fingerprint
+        self._structure = ""
+        self._stored: set[str] = set()
+        # By id. States are never changed in place, and holding an array keeps its id its own.
+        self._described: dict[int, tuple[Array, dict[str, Any]]] = {}
+
+    def write(self, db: sqlite3.Connection, search: Search) -> None:
+        described: dict[int, tuple[Array, dict[str, Any]]] = {}
+
+        def keep(array: Array) -> dict[str, Any]:
+            described[id(array)] = self._described.get(id(array)) or (array, _describe(array))
+            return described[id(array)][1]
+
+        structure = json.dumps(encode([search.memory, search.rng.bit_generator.state], keep))
+        self._described = described
+        if structure == self._structure:
+            return
+        needed = {entry["array"]: (array, entry["order"]) for array, entry in described.values()}
+        db.executemany("DELETE FROM arrays WHERE digest = ?", zip(self._stored - needed.keys()))
+        for digest in needed.keys() - self._stored:
+            array, order = needed[digest]
+            db.execute("INSERT INTO arrays VALUES (?, ?)", (digest, array.tobytes(order)))
+        db.execute(
+            "INSERT OR REPLACE INTO snapshot (rowid, fingerprint, structure) VALUES (1, ?, ?)",
+            (self._fingerprint, structure),
+        )
+        self._structure, self._stored = structure, set(needed)
+
+    def read(self, db: sqlite3.Connection, search: Search) -> bool:
+        """Restores the search, if the file has a snapshot that fits it."""
+        self._stored = {digest for (digest,) in db.execute("SELECT digest FROM arrays")}
+        self._structure = ""
+        query = "SELECT structure FROM snapshot WHERE fingerprint = ?"
+        for (structure,) in db.execute(query, (self._fingerprint,)).fetchall():
+            try:
+                search.restore(*decode(json.loads(structure), lambda entry: _fetch(db, entry)))
+            except UNREADABLE:
+                return False
+            self._structure = structure
+            return True
+        return False
+
+
+def encode(value: Any, keep_array: Callable[[Array], Any]) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return keep_array(value)
+    if isinstance(value, np.generic):
+        return {"scalar": value.dtype.str, "value": value.item()}
+    if type(value) is list:
+        return [item if type(item) in _PLAIN else encode(item, keep_array) for item in value]
+    if type(value) is tuple:
+        return {"tuple": encode(list(value), keep_array)}
+    if type(value) is dict:
+        return {"dict": [encode(list(item), keep_array) for item in value.items()]}
+    if isinstance(value, State):
+        fields = {name: encode(getattr(value, name), keep_array) for name in _field_names(value)}
+        return {"state": f"{type(value).__module__}.{type(value).__qualname__}", "fields": fields}
+    raise InputError(
+        f"A method's state holds a {type(value).__name__}, which a study file cannot. It can hold "
+        "numeric arrays, numbers, text, State dataclasses, and lists, tuples and dicts of those."
+    )
+
+
+def decode(data: Any, fetch_array: Callable[[Any], Array]) -> Any:
+    match data:
+        case list():
+            return [decode(item, fetch_array) for item in data]
+        case {"array": _}:
+            return fetch_array(data)
+        case {"scalar": dtype, "value": value}:
+            return np.dtype(dtype).type(value)
+        case {"tuple": items}:
+            return tuple(decode(items, fetch_array))
+        case {"dict": items}:
+            return dict(decode(items, fetch_array))
+        case {"state": name, "fields": fields}:
+            # A file can name only classes declared as states, and import only our methods.
+            if name.startswith("mixdice.methods."):
+                import_module(name.rpartition(".")[0])
+            state: Any = object.__new__(State.kinds[name])
+            for field, value in fields.items():
+                object.__setattr__(state, field, decode(value, fetch_array))
+            if _field_names(state) != list(fields):
+                raise ValueError(f"The fields of {name} have changed.")
+            return state
+    return data
+
+
+def _field_names(state: Any) -> list[str]:
+    if dataclasses.is_dataclass(state):
+        return [field.name for field in dataclasses.fields(state)]
+    return list(vars(state))
+
+
+def _describe(array: Array) -> dict[str, Any]:
+    # BLAS rounds differently for each memory order, so an exact resume keeps it.
+    order: Any = "F" if array.ndim > 1 and array.strides[0] < array.strides[-1] else "C"
+    digest = _digest(array.tobytes(order))
+    return {"array": digest, "dtype": array.dtype.str, "shape": array.shape, "order": order}
+
+
+def _fetch(db: sqlite3.Connection, entry: dict[str, Any]) -> Array:
+    (data,) = db.execute("SELECT data FROM arrays WHERE digest = ?", (entry["array"],)).fetchone()
+    if _digest(data) != entry["array"]:
+        raise sqlite3.DatabaseError("an array does not match its digest")
+    array = np.frombuffer(data, entry["dtype"]).reshape(entry["shape"], order=entry["order"])
+    return array.copy("K")
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]

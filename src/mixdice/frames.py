@@ -25,7 +25,7 @@ def to_frame(history: History, rows: Array) -> pandas.DataFrame:
     errors[list(history.errors)] = list(history.errors.values())
     notes = {
         "status": np.array(STATUSES, dtype=object)[history.status[rows]],
-        "feasible": history.inside[rows] & (history.scores(rows)[:, 0] == 0),
+        "feasible": history.feasible(rows),
         "error": errors[rows],
         "seconds": history.seconds[rows],
     }

@@ -113,6 +113,10 @@ class History:
     def scores(self, rows: Array) -> Array:
         return self.goals.scores(self.measured[rows], self.status[rows] == FAILED)
 
+    def feasible(self, rows: Array) -> Array:
+        """Whether each finished trial is complete, inside the space and within the constraints."""
+        return self.inside[rows] & (self.scores(rows)[:, 0] == 0)
+
     def finished(self, since: int = 0) -> Array:
         """The rows with a result, good or failed."""
         return since + np.flatnonzero(self.status[since : self._size])

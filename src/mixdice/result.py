@@ -65,7 +65,7 @@ class Trials(Sequence[Trial]):
 
 def finished_trials(history: History, rows: Array) -> list[Trial]:
     goals, trials = history.goals, []
-    feasible = history.inside[rows] & (history.scores(rows)[:, 0] == 0)
+    feasible = history.feasible(rows)
     for row, params, ok in zip(rows.tolist(), history.params(rows), feasible.tolist()):
         status, seconds = history.status.item(row), history.seconds.item(row)
         outputs = history.outputs(row)
@@ -115,12 +115,12 @@ class Result:
     @cached_property
     def pareto(self) -> list[Trial]:
         """The feasible trials that no other beats, ordered by the first objective."""
-        return finished_trials(self.history, self._front[0])
+        return finished_trials(self.history, self.front[0])
 
     @cached_property
     def best_trial(self) -> Trial | None:
         return (
-            None if self._balanced is None else Trials(self.history, self._front[0])[self._balanced]
+            None if self._balanced is None else Trials(self.history, self.front[0])[self._balanced]
         )
 
     @property
@@ -132,7 +132,7 @@ class Result:
         if self._balanced is None:
             return None
         goals = self.history.goals
-        return goals.value(dict(zip(goals.names, self._front[1][self._balanced].tolist())))
+        return goals.value(dict(zip(goals.names, self.front[1][self._balanced].tolist())))
 
     @cached_property
     def model(self) -> Any:
@@ -169,11 +169,11 @@ class Result:
         if self.best is None:
             summary["note"] = "no feasible result"
         elif len(self.objectives) > 1:
-            summary["pareto"] = f"{len(self._front[0])} trials"
+            summary["pareto"] = f"{len(self.front[0])} trials"
         return summary
 
     @cached_property
-    def _front(self) -> tuple[Array, Array]:
+    def front(self) -> tuple[Array, Array]:
         """The front's rows, and what their outputs are believed to be."""
         history = self.history
         if self.noisy:
@@ -193,9 +193,9 @@ class Result:
     @cached_property
     def _balanced(self) -> int | None:
         """The place on the front nearest the ideal point, each objective scaled to its range."""
-        if not len(self._front[0]):
+        if not len(self.front[0]):
             return None
         signs = self.history.goals.signs
-        values = np.clip(self._front[1][:, : len(signs)] * signs, -1e300, 1e300)
+        values = np.clip(self.front[1][:, : len(signs)] * signs, -1e300, 1e300)
         span = np.ptp(values, axis=0)
         return int((((values - values.min(axis=0)) / np.where(span, span, 1)) ** 2).sum(1).argmin())

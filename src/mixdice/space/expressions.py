@@ -11,7 +11,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from simpleeval import InvalidExpression, SimpleEval
+from simpleeval import InvalidExpression, OperatorNotDefined, SimpleEval
 
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
@@ -80,7 +80,7 @@ class Expression:
         try:
             with np.errstate(all="ignore"):
                 shortfall = evaluator.shortfall(self._tree)
-        except KeyError:
+        except OperatorNotDefined:
             raise self._error("it uses an operator that is not allowed (powers are **).") from None
         except (InvalidExpression, TypeError, ValueError, IndexError, ArithmeticError) as error:
             raise self._error(f"it cannot be evaluated: {error}") from None

@@ -145,14 +145,13 @@ class FileKeeper(Keeper):
             with self._reconciling():
                 self._space_id, text = db.execute("SELECT space, options FROM study").fetchone()
                 definition = trials.space_definition(db, self._space_id)
-                settings, has_method = options.load_options(
-                    text, definitions.load_space(definition)
-                )
+                settings = options.load_options(text, definitions.load_space(definition))
             if definitions.had_callables(definition):
                 self._lacks = "a callable in require"
-            elif not has_method:
+            elif isinstance(settings.method, options.Absent):
                 self._lacks = "a method of your own"
             super().__init__(settings)
+            text = options.dump_options(settings, self.search.method)
             self._snapshots = Snapshots(options.fingerprint(text, self._space_id))
             self._pull(db)
 

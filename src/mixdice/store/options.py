@@ -1,13 +1,17 @@
 """A study's options as JSON, and the check that new ones agree with the file's."""
 
+import hashlib
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from mixdice import __version__
 from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.methods import as_method
+from mixdice.methods.random import Random
 from mixdice.protocol import Method
 from mixdice.settings import Settings
 from mixdice.space import Space
@@ -19,17 +23,26 @@ _PLAIN = ("seed", "budget", "width", "noisy", "repeats")
 def dump_options(settings: Settings, resolved: Method[Any]) -> str:
     options = {name: getattr(settings, name) for name in _PLAIN}
     options |= {"objectives": settings.goals.objectives, "constraints": settings.goals.constraints}
-    options |= {"method": resolved.name, "method_options": _dump_method(resolved)}
+    options |= {"method": settings.method.name, "method_options": _dump_method(settings.method)}
+    options |= {"resolved": resolved.name, "resolved_options": _dump_method(resolved)}
     return json.dumps(options | {"mixdice": __version__})
 
 
-def load_options(text: str, space: Space) -> tuple[Settings, bool]:
-    """The settings, and whether their method could be rebuilt. If not, a stand-in has its place."""
+@dataclass(frozen=True)
+class Absent(Random):
+    """Has the place of a method that only the user's script can supply. It is never asked."""
+
+    label: str
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+
+def load_options(text: str, space: Space) -> Settings:
     options = json.loads(text)
     goals = Goals(options["objectives"], options["constraints"])
-    method = _load_method(options)
-    plain = {name: options[name] for name in _PLAIN}
-    return Settings(space, goals, method or as_method("random"), **plain), method is not None
+    return Settings(space, goals, _load_method(options), **{name: options[name] for name in _PLAIN})
 
 
 def reconcile(settings: Settings, text: str) -> Settings:
@@ -44,8 +57,19 @@ def reconcile(settings: Settings, text: str) -> Settings:
 
 def fingerprint(text: str, space_id: int) -> str:
     """What must be the same for a snapshot to apply."""
-    options = json.loads(text) | {"budget": None, "width": None, "mixdice": __version__}
-    return json.dumps([space_id, options])
+    options = json.loads(text)
+    names = ("resolved", "resolved_options", "objectives", "constraints", "noisy", "repeats")
+    return json.dumps([_code_digest(), space_id, *(options[name] for name in names)])
+
+
+@cache
+def _code_digest() -> str:
+    """Changes with any method, so that none has to read the states of its former self."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256(__version__.encode())
+    for pattern in ("search.py", "methods/**/*.py", "models/**/*.py"):
+        for source in sorted(package.glob(pattern)):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _dump_method(method: Method[Any]) -> Any:
@@ -55,15 +79,15 @@ def _dump_method(method: Method[Any]) -> Any:
         return None  # options of the user's own that only their script can give again
 
 
-def _load_method(options: dict[str, Any]) -> Method[Any] | None:
+def _load_method(options: dict[str, Any]) -> Method[Any]:
     try:
-        return snapshot.decode(options["method_options"], _refuse_array)
+        return as_method(snapshot.decode(options["method_options"], _refuse_array))
     except snapshot.UNREADABLE:
         pass
     try:
         return as_method(options["method"])  # its options are another release's
     except InputError:
-        return None
+        return Absent(options["method"])
 
 
 def _refuse_array(array: Any) -> Any:

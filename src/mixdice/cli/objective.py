@@ -1,0 +1,98 @@
+"""The objective that a study.toml names: a Python function or a program."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mixdice.cli import files
+from mixdice.cli.config import Config, beside
+from mixdice.errors import InputError, nearest
+from mixdice.evaluators.command import Command
+
+MAX_TEMPLATE_MEGABYTES = 100
+
+
+@dataclass(frozen=True)
+class Function:
+    """Travels to workers by name, so whatever its module holds need not be picklable."""
+
+    folder: Path
+    reference: str
+
+    def __call__(self, params: dict[str, Any]) -> Any:
+        return _find(self.folder, self.reference)(params)
+
+
+def build(config: Config) -> Callable[..., Any]:
+    try:
+        if config.function is None:
+            return _command(config)
+        if config.program:
+            raise InputError(f"{next(iter(config.program))} cannot be used with function.")
+        folder = config.path.parent.absolute()
+        _find(folder, config.function)
+        return Function(folder, config.function)
+    except InputError as error:
+        raise InputError(f"{config.path}: {error}") from None
+
+
+def trials_folder(config: Config) -> Path:
+    return config.storage.with_name(config.storage.name.removesuffix(".db") + ".trials")
+
+
+def _command(config: Config) -> Command:
+    options, here = dict(config.program), config.path.parent
+    if "command" not in options:
+        raise InputError('say what to run: command = ["./simulate"] or function = "model.py:cost".')
+    if config.run_options.get("vectorized"):
+        raise InputError("vectorized needs a function, not a command.")
+    # Whatever a template's encoding, its bytes reach the input file as they are.
+    options["templates"] = {
+        name: files.read_bytes(beside(config.path, source), MAX_TEMPLATE_MEGABYTES).decode(
+            errors="surrogateescape"
+        )
+        for name, source in options.get("templates", {}).items()
+    }
+    arguments = list(map(str, options.pop("command")))
+    trials = trials_folder(config)
+    return Command(arguments, config.space, config.goals.names, here=here, trials=trials, **options)
+
+
+@cache
+def _find(folder: Path, reference: str) -> Callable[..., Any]:
+    source, _, name = reference.rpartition(":")
+    if not source or not name:
+        raise InputError(f'write function as in "model.py:cost", not {reference!r}.')
+    module = _import_file(folder / source) if source.endswith(".py") else _import(folder, source)
+    function = getattr(module, name, None)
+    if not callable(function):
+        functions = [key for key, value in vars(module).items() if callable(value)]
+        hint = nearest(name, functions) if functions else ""
+        raise InputError(f"{source} has no function {name!r}. {hint}")
+    return function
+
+
+def _import(folder: Path, name: str) -> ModuleType:
+    sys.path.insert(0, str(folder))
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"cannot import {name}: {error}.") from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}.")
+    sys.path.insert(0, str(path.parent))
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(spec.name, module)
+    spec.loader.exec_module(module)
+    return module

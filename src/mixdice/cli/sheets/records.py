@@ -1,0 +1,129 @@
+"""From a table's rows to points and results, and from points to rows."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixdice.cli.sheets.cells import Cell, Labels, Numbers, folded, is_blank
+from mixdice.cli.sheets.table import Table
+from mixdice.errors import InputError
+from mixdice.goals import Failure, Goals
+from mixdice.space import Integer, Params, Space, Variable
+from mixdice.space.encoding import encode_values
+from mixdice.space.variables import Labelled
+
+FAILED = "failed"
+
+_FAILURE = re.compile(r"(fail(ed|ure)?|crash(ed)?|error|nan)\b")
+_INFINITIES = {sign + x: float(sign + x) for sign in ("", "+", "-") for x in ("inf", "infinity")}
+
+
+class Record(NamedTuple):
+    row: int
+    params: Params
+    outcome: dict[str, float] | Failure | None  # None while it is pending
+
+
+def number_cells(table: Table, space: Space) -> Iterator[Cell]:
+    """The cells that show how the sheet writes numbers."""
+    words = {
+        column
+        for name, variable in space.variables.items()
+        if isinstance(variable, Labelled) and any(isinstance(x, str) for x in variable.labels)
+        for column in list(table.places)[space.columns[name]]
+    }
+    return (cell for name in table.places if name not in words for cell in table.column(name))
+
+
+def read_records(table: Table, space: Space, goals: Goals, numbers: Numbers) -> list[Record]:
+    everywhere = np.arange(len(table.rows))
+    outputs = [
+        _read_column(table, column, everywhere, partial(_result, numbers))
+        for column in list(table.places)[len(space.layout) :]
+    ]
+    outcomes = (_outcome(goals, values) for values in zip(*outputs))
+    return list(map(Record, table.rows, _read_params(table, space, numbers), outcomes))
+
+
+def variable_cells(space: Space, params: Params) -> list[Any]:
+    """A cell for each of the variables' columns; blank where one is switched off."""
+    cells: list[Any] = []
+    for name, variable in space.variables.items():
+        if name not in params:
+            cells += [""] * variable.width
+        elif variable.size is None:
+            cells.append(params[name])
+        else:
+            cells += params[name].tolist() if hasattr(params[name], "tolist") else params[name]
+    return cells
+
+
+def _read_params(table: Table, space: Space, numbers: Numbers) -> list[Params]:
+    params: list[Params] = [{} for _ in table.rows]
+    points = np.zeros((len(params), len(space.layout)))
+    names = space.column_names
+    parents = {name for variable in space.variables.values() for name in variable.when or ()}
+    # Parents first: the cell of a variable that is switched off is not read at all.
+    for name in space.conditions.order:
+        variable, columns = space.variables[name], space.columns[name]
+        rows = np.flatnonzero(space.conditions.active(name, points))
+        read = _reader(name, variable, numbers)
+        values = [_read_column(table, column, rows, read) for column in names[columns]]
+        if name in parents:
+            points[rows, columns.start] = encode_values(variable, values[0], strict=True)[0]
+        for row, *elements in zip(rows.tolist(), *values):
+            params[row][name] = elements if variable.size else elements[0]
+    return params
+
+
+def _read_column(table: Table, name: str, rows: Any, read: Callable[[Cell], Any]) -> list[Any]:
+    cells, values = table.column(name), []
+    for row in rows.tolist():
+        try:
+            values.append(read(cells[row]))
+        except InputError as error:
+            raise InputError(f"row {list(table.rows)[row]}, column {name!r}: {error}") from None
+    return values
+
+
+def _reader(name: str, variable: Variable, numbers: Numbers) -> Callable[[Cell], Any]:
+    if not isinstance(variable, Labelled):
+        return partial(_setting, numbers, isinstance(variable, Integer))
+    try:
+        return Labels(variable, numbers).read
+    except InputError as error:
+        raise InputError(f"variable {name!r}: {error}") from None
+
+
+def _setting(numbers: Numbers, whole: bool, cell: Cell) -> float:
+    if is_blank(cell):
+        raise InputError("the value is missing.")
+    value = numbers.read(cell)
+    if not abs(value) <= 1e300 or (whole and not value.is_integer()):
+        raise InputError(f"{cell!r} is not a {'whole' if whole else 'finite'} number.")
+    return int(value) if whole else value
+
+
+def _result(numbers: Numbers, cell: Cell) -> float | Failure | None:
+    if is_blank(cell):
+        return None
+    try:
+        return numbers.read(cell)
+    except InputError as error:
+        word = folded(cell).lstrip("'")
+        if _FAILURE.match(word):
+            return Failure(cell.strip())
+        if word == "pending" or word in _INFINITIES:
+            return _INFINITIES.get(word)
+        advice = f" A result is a number, {FAILED!r}, or blank while it is pending."
+        raise InputError(f"{error}{advice * ('--decimal' not in str(error))}") from None
+
+
+def _outcome(goals: Goals, values: tuple[Any, ...]) -> dict[str, float] | Failure | None:
+    for value in values:
+        if isinstance(value, Failure):
+            return value
+    return None if None in values else dict(zip(goals.names, values))

@@ -1,0 +1,127 @@
+"""Adds rows to a worksheet's XML, and leaves every other part of the workbook byte for byte.
+
+Loading and saving with a library would drop formulas' values, and whatever else it does not know.
+"""
+
+import io
+import math
+import posixpath
+import re
+import zipfile
+from functools import cache
+from typing import Any
+from xml.dom import minidom
+
+from mixdice.cli.sheets.cells import text_of
+from mixdice.cli.sheets.table import Row
+from mixdice.errors import InputError
+
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def escaped(text: str) -> str:
+    """XML has no control characters; a workbook writes them as _x001B_."""
+    return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+@cache
+def column_place(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1])) - 1
+
+
+def worksheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The name of each worksheet's file in the archive."""
+    targets = {
+        link.getAttribute("Id"): posixpath.join("/xl", link.getAttribute("Target"))
+        for link in _find(_parse(archive, "xl/_rels/workbook.xml.rels"), "Relationship")
+        if link.getAttribute("Type").endswith("/worksheet")
+    }
+    return {
+        sheet.getAttribute("name"): posixpath.normpath(targets[link.value])[1:]
+        for sheet in _find(_parse(archive, "xl/workbook.xml"), "sheet")
+        for link in sheet.attributes.values()
+        if link.localName == "id" and link.value in targets
+    }
+
+
+def with_rows(data: bytes, worksheet: str, first: int, rows: list[Row]) -> bytes:
+    """The workbook with `rows` in the empty rows from number `first` on."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    part = worksheet_parts(archive)[worksheet]
+    document = _parse(archive, part)
+    [grid] = _find(document, "sheetData")
+    for number, values in enumerate(rows, first):
+        row = _child(grid, "row", str(number))
+        if row.hasAttribute("spans"):
+            row.removeAttribute("spans")
+        for place, value in enumerate(values):
+            if value != "":
+                _fill(_child(row, "c", f"{_letters(place)}{number}"), value)
+    for dimension in _find(document, "dimension"):  # some readers stop where it says
+        ends = dimension.getAttribute("ref").split(":")
+        height, width = _position(ends[-1])
+        last = f"{_letters(max(width, len(rows[0]) - 1))}{max(height, first + len(rows) - 1)}"
+        dimension.setAttribute("ref", f"{ends[0]}:{last}")
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for entry in archive.infolist():
+            changed = entry.filename == part
+            copy.writestr(entry, document.toxml("utf-8") if changed else archive.read(entry))
+    return file.getvalue()
+
+
+def _parse(archive: zipfile.ZipFile, part: str) -> Any:
+    return minidom.parseString(archive.read(part))
+
+
+def _find(node: Any, tag: str) -> list[Any]:
+    return node.getElementsByTagNameNS("*", tag)
+
+
+def _new(parent: Any, tag: str) -> Any:
+    name = f"{parent.prefix}:{tag}" if parent.prefix else tag
+    return parent.ownerDocument.createElementNS(parent.namespaceURI, name)
+
+
+def _child(parent: Any, tag: str, reference: str) -> Any:
+    """The row or cell at a reference. One that exists already, empty, keeps its formatting."""
+    following = None
+    for node in reversed([node for node in parent.childNodes if node.localName == tag]):
+        if not node.hasAttribute("r"):
+            raise InputError("its rows are not numbered. Save it from a spreadsheet first.")
+        if node.getAttribute("r") == reference:
+            return node
+        if _position(node.getAttribute("r")) < _position(reference):
+            break
+        following = node
+    node = _new(parent, tag)
+    node.setAttribute("r", reference)
+    return parent.insertBefore(node, following)
+
+
+def _fill(cell: Any, value: Any) -> None:
+    if _find(cell, "f"):
+        raise InputError(f"the cell {cell.getAttribute('r')} holds a formula. Use --out instead.")
+    for node in list(cell.childNodes):
+        cell.removeChild(node)
+    if is_number(value):
+        cell.setAttribute("t", "b" if isinstance(value, bool) else "n")
+        holder, text = cell.appendChild(_new(cell, "v")), str(+value)
+    else:
+        cell.setAttribute("t", "inlineStr")
+        holder = cell.appendChild(_new(cell, "is")).appendChild(_new(cell, "t"))
+        holder.setAttribute("xml:space", "preserve")
+        text = escaped(text_of(value))
+    holder.appendChild(cell.ownerDocument.createTextNode(text))
+
+
+def _position(reference: str) -> tuple[int, int]:
+    letters = reference.rstrip("0123456789")
+    return int(reference[len(letters) :]), column_place(letters)
+
+
+def _letters(place: int) -> str:
+    return (_letters(place // 26 - 1) if place >= 26 else "") + chr(65 + place % 26)

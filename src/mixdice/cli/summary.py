@@ -1,0 +1,103 @@
+"""A result in a few lines, for a person or for a script."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import click
+import msgspec
+
+from mixdice.result import Result, Trial
+
+_SHOWN_OF_FRONT, _SHOWN_REASONS = 20, 3
+
+
+def show(result: Result, budget: int | None, as_json: bool) -> None:
+    if as_json:
+        click.echo(_json(result, budget))
+    else:
+        click.echo("\n".join([*_counts(result, budget), "", *_best(result)]))
+
+
+def _json(result: Result, budget: int | None) -> bytes:
+    best = result.best_trial
+    summary = {
+        "best": result.best,
+        "value": result.value,
+        "outputs": best and best.outputs,
+        "trial": best and best.id,
+        "pareto": [
+            {"trial": trial.id, "params": trial.params, "outputs": trial.outputs}
+            for trial in result.pareto
+        ],
+        "evaluations": result.evaluations,
+        "results": len(result.trials),
+        "failures": result.failures,
+        "pending": len(result.history.pending),
+        "budget": budget,
+        "stop_reason": result.stop_reason,
+        "method": result.method,
+        "seed": result.seed,
+    }
+    return msgspec.json.encode(summary, enc_hook=plain)
+
+
+def plain(value: Any) -> Any:
+    """numpy's numbers and arrays as Python's; any other object as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _counts(result: Result, budget: int | None) -> list[str]:
+    earlier = len(result.trials) - result.evaluations
+    counts = [f"{earlier} results"]
+    if result.evaluations or not earlier:
+        counts = [f"{result.evaluations}{f' of {budget}' if budget else ''} evaluations"]
+        counts += [f"{earlier} earlier results"] if earlier else []
+    others = {"failed": result.failures, "pending": len(result.history.pending)}
+    line = ", ".join(counts + [f"{count} {word}" for word, count in others.items() if count])
+    if result.stop_reason:
+        line += f". Stopped: {result.stop_reason}. Method {result.method}, seed {result.seed}"
+    reasons = Counter(result.history.errors.values()).most_common(_SHOWN_REASONS)
+    return [f"{line}.", *(f"  {count} x {_text(reason):.200}" for reason, count in reasons)]
+
+
+def _best(result: Result) -> list[str]:
+    best = result.best_trial
+    if best is None:
+        return ["There is no feasible result."]
+    if len(result.objectives) > 1:
+        lines, title, values = _front(result.pareto), "Most balanced settings", result.value
+    else:
+        lines, title, values = [], "Best settings", dict.fromkeys(result.objectives, result.value)
+    # A sheet's rows have no trial numbers that their reader would know.
+    title += f" (trial {best.id}):" if result.evaluations else ":"
+    heading = "Result (objectives estimated from noisy results):" if result.noisy else "Result:"
+    outputs = {name: _rounded(value) for name, value in (best.outputs | values).items()}
+    return [*lines, title, *_table(best.params), heading, *_table(outputs)]
+
+
+def _front(front: list[Trial]) -> list[str]:
+    shown = front[:: math.ceil(len(front) / _SHOWN_OF_FRONT)]
+    some = f", {len(shown)} of them here" if len(shown) < len(front) else ""
+    rows = [f"  {_pairs(trial.value)}  at  {_pairs(trial.params):.200}" for trial in shown]
+    return [f"The Pareto front has {len(front)} trials{some}:", *rows, ""]
+
+
+def _pairs(entries: Mapping[str, Any]) -> str:
+    return ", ".join(f"{_text(name)} {_text(_rounded(value))}" for name, value in entries.items())
+
+
+def _rounded(value: Any) -> Any:
+    return f"{value:.6g}" if isinstance(value, float) else plain(value)
+
+
+def _table(entries: Mapping[str, Any]) -> list[str]:
+    width = max(len(str(name)) for name in entries)
+    return [f"  {_text(name):{width}}  {_text(plain(value))}" for name, value in entries.items()]
+
+
+def _text(value: Any) -> str:
+    """A program's output must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", click.unstyle(str(value)))

@@ -1,0 +1,111 @@
+"""The numbers in what a program wrote."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mixdice.errors import InputError, nearest
+
+MAX_OUTPUT_BYTES = 64 << 20
+
+# Fortran writes 1.5D+03, and drops the letter from an exponent of three digits: 1.5+100.
+_NUMBER = re.compile(
+    r"(?P<digits>[+-]?(?:\d+\.?\d*|\.\d+))(?:[edq](?P<power>[+-]?\d+)|(?P<bare>[+-]\d{3}\b))?"
+    r"|[+-]?(?:nan|inf(?:inity)?)\b",
+    re.IGNORECASE,
+)
+_STRING_OR_D = re.compile(r'("(?:\\.|[^"\\])*")|(?<=\d)[dD](?=[+-]?\d)')
+_GAP = re.compile(r"[\s:=]*")
+_MORE_DIGITS = re.compile(r",\d")
+
+
+class Unreadable(Exception):
+    """Its message is the reason why the trial failed."""
+
+
+class OutputReader:
+    def __init__(self, names: Sequence[str], patterns: Mapping[str, str], whole_file: bool) -> None:
+        self.names, self.whole_file = list(names), whole_file
+        self.patterns = {name: _compiled(name, pattern) for name, pattern in patterns.items()}
+        if patterns and (missing := [name for name in names if name not in patterns]):
+            raise InputError(f"patterns has none for {missing[0]!r}, only for {list(patterns)}.")
+
+    def read(self, path: Path) -> dict[str, Any]:
+        if not path.is_file():
+            raise Unreadable(f"the program wrote no {path.name}")
+        text = tail(path)
+        if self.patterns:
+            found = {name: _search(pattern, text) for name, pattern in self.patterns.items()}
+            outputs = {name: value for name, value in found.items() if value is not None}
+            if missing := [name for name in self.names if name not in outputs]:
+                raise Unreadable(f"the pattern for {missing[0]!r} found nothing in {path.name}")
+        else:
+            is_json = self.whole_file and text.lstrip().startswith("{")
+            outputs = self._parse(text.strip() if is_json else last_line(text), path.name)
+        return outputs | {name: _measurement(name, outputs) for name in self.names}
+
+    def _parse(self, text: str, source: str) -> dict[str, Any]:
+        if (number := _number(text)) is not None:
+            return {self.names[0]: number}
+        try:
+            outputs = json.loads(_STRING_OR_D.sub(lambda match: match[1] or "e", text))
+        except (ValueError, RecursionError):
+            outputs = None
+        if not isinstance(outputs, dict):
+            got = f"{text!r:.200}" if text else "nothing"
+            raise Unreadable(f"expected a number or a JSON object to end {source}, got {got}")
+        return outputs
+
+
+def tail(path: Path) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - MAX_OUTPUT_BYTES))
+        return file.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def last_line(text: str) -> str:
+    return text.rstrip().rpartition("\n")[2].rpartition("\r")[2].strip()
+
+
+def _compiled(name: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error as error:
+        raise InputError(f"The pattern for {name!r} is no regular expression: {error}.") from None
+
+
+def _search(pattern: re.Pattern[str], text: str) -> float | str | None:
+    """The last match's first group or, if the pattern has none, what follows the match."""
+    matches = deque(pattern.finditer(text), maxlen=1)
+    if not matches or (pattern.groups and matches[-1][1] is None):
+        return None
+    last = matches[-1]
+    start, end = last.span(1) if pattern.groups else (last.end(), last.end())
+    start += len(_GAP.match(text, start)[0])  # type: ignore[index]
+    # A group such as ([\d.]+) stops short of an exponent, which still belongs to the number.
+    number = _NUMBER.match(text, start)
+    if number and not pattern.groups and _MORE_DIGITS.match(text, number.end()):
+        number = number if "." in number[0] else None  # 1,5 is not 1
+    if number and not text[number.end() : end].strip():
+        return _number(number[0])
+    return text[start:end] or text[start : start + 40].partition("\n")[0]
+
+
+def _number(text: str) -> float | None:
+    match = _NUMBER.fullmatch(text.strip())
+    if match is None or match["digits"] is None:
+        return float(text) if match else None
+    return float(f"{match['digits']}e{match['power'] or match['bare'] or 0}")
+
+
+def _measurement(name: str, outputs: dict[str, Any]) -> float:
+    if name not in outputs:
+        raise Unreadable(f"the output has no {name!r}. {nearest(name, outputs)}")
+    value = outputs[name]
+    number = float(value) if isinstance(value, bool) else _number(str(value))
+    if number is None:
+        raise Unreadable(f"{name} is not a number: {value!r:.200}")
+    return number

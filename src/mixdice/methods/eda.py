@@ -1,0 +1,112 @@
+"""The six algorithms of the DICE paper (Lane, Azad and Ryan): one loop, and a model for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mixdice.errors import InputError, nearest, whole_number
+from mixdice.methods.eda_loop import EDA, Model
+from mixdice.models.arrays import Array
+from mixdice.models.dice import LevelGaussian, OneHotGaussian
+from mixdice.models.marginals import Independent
+from mixdice.models.onehot import SAMPLINGS, OneHot
+from mixdice.models.repair import REPAIRS
+from mixdice.models.trees import Trees
+
+
+@dataclass(frozen=True, kw_only=True)
+class DICE(EDA):
+    """Learns the correlation of every pair of variables, as a Gaussian cut into levels.
+
+    repair: What makes the correlations consistent: "clip", "nearest" or "weighted".
+    """
+
+    repair: str = "clip"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("repair", self.repair, REPAIRS)
+
+    def feature_count(self, levels: Array) -> int:
+        return len(levels)
+
+    def model(self, levels: Array) -> Model:
+        return LevelGaussian(levels, self.repair)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CVDICE(EDA):
+    """DICE for categories: learns the correlation of every pair of levels.
+
+    repair: As for `DICE`.
+    sampling: How one level of a variable is picked: "pareto", or sequential "poisson" sampling.
+    """
+
+    repair: str = "clip"
+    sampling: str = "pareto"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("repair", self.repair, REPAIRS)
+        _check_choice("sampling", self.sampling, SAMPLINGS)
+
+    @property
+    def name(self) -> str:
+        return "cv-dice"
+
+    def model(self, levels: Array) -> Model:
+        return OneHotGaussian(OneHot(levels), self.repair, self.sampling)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UEDA(EDA):
+    """Learns each variable by itself."""
+
+    def feature_count(self, levels: Array) -> int:
+        return 0
+
+    def model(self, levels: Array) -> Model:
+        return Independent()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MIMIC(EDA):
+    """Learns the pairs with the most mutual information.
+
+    structure: They form a "tree", as in the DICE paper's experiments, or De Bonet's "chain".
+    """
+
+    structure: str = "tree"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_choice("structure", self.structure, ("tree", "chain"))
+
+    def model(self, levels: Array) -> Model:
+        return Trees(OneHot(levels), "information" if self.structure == "tree" else "chain")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BMDA(EDA):
+    """Learns the tree of pairs with the largest chi-squared statistics."""
+
+    def model(self, levels: Array) -> Model:
+        return Trees(OneHot(levels), "chi-squared")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EDAM(EDA):
+    """Samples from a mixture of random `trees`, drawn anew in each generation."""
+
+    trees: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("trees", self.trees)
+
+    def model(self, levels: Array) -> Model:
+        return Trees(OneHot(levels), int(self.trees))
+
+
+def _check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"There is no {name} {value!r}. {nearest(value, choices)}")

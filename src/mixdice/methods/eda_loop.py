@@ -1,0 +1,180 @@
+"""The loop that the DICE paper runs with each of its models (section 5.1)."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.errors import InputError, whole_number
+from mixdice.methods.eda_summary import Summary, summarize
+from mixdice.models.arrays import Array
+from mixdice.models.marginals import frequencies
+from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.space import Layout
+
+PAPER_POPULATION = 200
+MOST_LEVELS = 10_000
+MOST_BYTES = 2 * 10**9
+
+
+class Model(Protocol):
+    """Samples points from their marginals and the covariance of some features of theirs."""
+
+    def features(self, points: Array) -> Array: ...
+
+    def means(self, marginals: Array) -> Array:
+        """Of the features."""
+
+    def sample(self, marginals: Array, covariance: Array, count: int, rng: Generator) -> Array: ...
+
+    def dependencies(self, marginals: Array, covariance: Array) -> Array:
+        """A row of strengths for each variable; 0 where the model has no link."""
+
+
+@dataclass(frozen=True)
+class Generation(State):
+    """The paper's decayed histograms, as far as a model needs them, and the latest population."""
+
+    marginals: Array
+    covariance: Array  # holds only between features of different variables
+    population: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class EDA(Method[Generation]):
+    """An estimation of distribution algorithm. The defaults are the paper's settings.
+
+    population: Points in a generation; None is 200, unless a `Compose` sets it.
+    selection: The share of a generation that the model learns from.
+    decay: The weight τ of earlier generations; None is 0.75, and more below 200 points.
+    mutation: The chance that a point has one variable changed, instead of being sampled anew.
+    """
+
+    population: int | None = None
+    selection: float = 0.5
+    decay: float | None = None
+    mutation: float = 0.5
+
+    def __post_init__(self) -> None:
+        if self.population is not None:
+            whole_number("population", self.population, 2)
+        _check_share("selection", self.selection, excluded=0)
+        _check_share("mutation", self.mutation)
+        if self.decay is not None:
+            _check_share("decay", self.decay, excluded=1)
+
+    @abstractmethod
+    def model(self, levels: Array) -> Model: ...
+
+    def feature_count(self, levels: Array) -> int:
+        """The side of the covariance matrix, known without building the model."""
+        return int(levels.sum())
+
+    def resolve(self, task: Task) -> "EDA":
+        levels = task.layout.levels
+        if task.layout.real.any():
+            raise self.refuse("cannot search reals without a step", f"cmaes+{self.name}")
+        if levels.max() > MOST_LEVELS:
+            raise self.refuse(
+                f"keeps a probability for every level, up to {MOST_LEVELS:,} a variable, "
+                f"and one variable has {levels.max():,}"
+            )
+        if (needed := self._bytes(levels, self.feature_count(levels))) > MOST_BYTES:
+            raise self.refuse(
+                f"would need {needed / 1e9:,.1f} GB of memory for this space and population, "
+                f"and its limit is {MOST_BYTES / 1e9:g} GB",
+                "ueda" if self._bytes(levels, 0) <= MOST_BYTES else "anneal",
+            )
+        return self
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> Generation:
+        size = self.feature_count(task.layout.levels)
+        best = warm.points[: min(-(-len(warm) // 5), self._size)].astype(np.int16)
+        state = Generation(_uniform(task.layout), np.zeros((size, size), np.float32), best)
+        if not len(best):
+            return state
+        # The uniform distribution stays in the mix with the weight of four points.
+        return Generation(*self._blend(task, state, best, 4 / (4 + len(best))), best)
+
+    def propose(self, task: Task, state: Generation, count: int, rng: Generator) -> Proposal:
+        levels, members = task.layout.levels, len(state.population)
+        if not members:
+            return Proposal(task.layout.sample(count, rng))
+        points = state.population[rng.permutation(max(count, members))[:count] % members]
+        mutated = rng.random(count) < self.mutation
+        _mutate(points, np.flatnonzero(mutated), levels, rng)
+        if fresh := count - int(np.count_nonzero(mutated)):
+            model = self.model(levels)
+            points[~mutated] = model.sample(state.marginals, state.covariance, fresh, rng)
+        return Proposal(points.astype(float))
+
+    def update(self, task: Task, state: Generation, results: Results, rng: Generator) -> Generation:
+        order = results.order[: np.count_nonzero(~results.failed)]
+        if not len(order):
+            return state
+        ranked = results.points.astype(np.int16)[order]
+        selected = ranked[: max(1, round(self.selection * len(results)))]
+        return Generation(*self._blend(task, state, selected, self._decay), ranked[: self._size])
+
+    def generation_size(self, task: Task, state: Generation) -> int:
+        return self._size
+
+    def describe(self, task: Task, state: Generation) -> Summary:
+        strengths = self.model(task.layout.levels).dependencies(state.marginals, state.covariance)
+        return summarize(task, state.marginals, strengths)
+
+    @property
+    def _size(self) -> int:
+        return int(self.population or PAPER_POPULATION)
+
+    @property
+    def _decay(self) -> float:
+        if self.decay is not None:
+            return float(self.decay)
+        return 1 - 0.25 * min(1.0, self._size / PAPER_POPULATION) ** 0.25
+
+    def _bytes(self, levels: Array, features: int) -> int:
+        """About the peak, with the copies that fitting and sampling make."""
+        d = len(levels)
+        return 64 * (features**2 + d * int(levels.max()) + self._size * max(d, features))
+
+    def _blend(
+        self, task: Task, state: Generation, points: Array, decay: float
+    ) -> tuple[Array, Array]:
+        """The moments of a mixture: `decay` parts of the state's distribution, the rest points."""
+        model = self.model(task.layout.levels)
+        shares = frequencies(points, state.marginals.shape[1])
+        means = model.means(shares)
+        # The spread among the points, and the spread between the two parts' means.
+        rows = np.empty((len(points) + 1, len(means)), np.float32)
+        rows[:-1] = model.features(points)
+        rows[:-1] -= means.astype(np.float32)
+        rows[:-1] *= ((1 - decay) / len(points)) ** 0.5
+        rows[-1] = (means - model.means(state.marginals)) * (decay * (1 - decay)) ** 0.5
+        marginals = decay * state.marginals + (1 - decay) * shares
+        return marginals, decay * state.covariance + rows.T @ rows
+
+
+def _uniform(layout: Layout) -> Array:
+    """The marginals of `layout.sample`."""
+    edges = np.minimum.outer(np.arange(layout.levels.max() + 1), layout.levels) - 0.5
+    return np.diff(layout.to_unit(edges).T)
+
+
+def _mutate(points: Array, rows: Array, levels: Array, rng: Generator) -> None:
+    """Gives one variable in each of these rows any other level."""
+    free = np.flatnonzero(levels > 1)
+    if len(free):
+        which, how_far = rng.random((2, len(rows)))
+        columns = free[(which * len(free)).astype(int)]
+        shifts = 1 + (how_far * (levels[columns] - 1)).astype(int)
+        points[rows, columns] = (points[rows, columns] + shifts) % levels[columns]
+
+
+def _check_share(name: str, value: object, excluded: int | None = None) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1 or float(value) == excluded:
+        other = "" if excluded is None else f" other than {excluded}"
+        raise InputError(f"{name} must be a number from 0 to 1{other}, not {value!r}.")

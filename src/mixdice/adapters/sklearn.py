@@ -1,0 +1,179 @@
+"""A scikit-learn search that chooses its candidates with mixdice."""
+
+import copy
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mixdice.adapters import missing_extra
+from mixdice.adapters.sklearn_space import translate
+from mixdice.goals import Failure
+from mixdice.methods import Method
+from mixdice.space import Params, Space
+from mixdice.study import Study
+
+try:
+    from joblib import effective_n_jobs
+    from sklearn.model_selection._search import BaseSearchCV
+    from sklearn.model_selection._validation import (
+        _insert_error_scores,
+        _warn_or_raise_about_fit_failures,
+    )
+    from sklearn.utils import check_random_state
+    from sklearn.utils._param_validation import Interval
+except ModuleNotFoundError as error:
+    raise missing_extra("sklearn") from error
+
+Fit = dict[str, Any]  # scikit-learn's record of one candidate on one split
+
+
+class MixdiceSearchCV(BaseSearchCV):
+    """Like `RandomizedSearchCV`, but each candidate is chosen from the scores so far.
+
+    space: A `mixdice.Space`; or a dict of variables, lists and scipy distributions; or a list
+        of such dicts.
+    method: As in `mixdice.optimize`.
+    batch: Candidates in each round. By default, as many as `n_jobs` can fit at once.
+
+    After `fit`, `result_` is the search as a `mixdice.Result`.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseSearchCV._parameter_constraints,
+        "space": [Space, dict, list],
+        "n_iter": [Interval(Integral, 1, None, closed="left")],
+        "method": [str, Method],
+        "batch": [Interval(Integral, 1, None, closed="left"), None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Any,
+        *,
+        n_iter: int = 10,
+        method: str | Method[Any] = "auto",
+        batch: int | None = None,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Any = None,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        self.space, self.n_iter, self.random_state = space, n_iter, random_state
+        self.method, self.batch = method, batch
+        super().__init__(
+            estimator=estimator,
+            scoring=scoring,
+            n_jobs=n_jobs,
+            refit=refit,
+            cv=cv,
+            verbose=verbose,
+            pre_dispatch=pre_dispatch,
+            error_score=error_score,
+            return_train_score=return_train_score,
+        )
+
+    def __sklearn_clone__(self) -> "MixdiceSearchCV":
+        twin = super().__sklearn_clone__()
+        # Copied entry by entry, a `when` would name an estimator that is no longer a choice.
+        twin.space = copy.deepcopy(self.space)
+        return twin
+
+    def _run_search(
+        self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any = None
+    ) -> None:
+        space, parameters = translate(self.space)
+        width = self.batch or max(1, effective_n_jobs(self.n_jobs) // max(self.n_splits_, 1))
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        study = Study(space, "max", budget=self.n_iter, method=self.method, seed=seed, batch=width)
+        rounds = _Rounds(evaluate_candidates, self._checked_cv_orig, self.n_splits_)
+        with self._task(callback_ctx, "search", math.ceil(self.n_iter / width)) as search:
+            while trials := study.ask(min(width, self.n_iter - len(rounds.candidates))):
+                with self._task(search, "round", len(trials) * self.n_splits_) as context:
+                    by_trial = rounds.run([parameters(trial.params) for trial in trials], context)
+                for trial, fits in zip(trials, by_trial):
+                    study.tell(trial, self._outcome(fits))
+        fits = rounds.all_fits(self.error_score)
+        # `fit` takes `cv_results_` from the dict that its latest round returned.
+        rounds.returned.clear()
+        rounds.returned.update(super()._format_results(rounds.candidates, self.n_splits_, fits))
+        self.result_ = study.result()
+
+    def _format_results(
+        self, candidates: list[Params], n_splits: int, fits: list[Fit], more_results: Any = None
+    ) -> dict[str, Any]:
+        # Formatting all results after every round would take quadratic time.
+        return {"fits": fits}
+
+    @contextmanager
+    def _task(self, parent: Any, name: str, parts: int) -> Iterator[Any]:
+        """Tells scikit-learn's callbacks of a task, in the versions that have them."""
+        if parent is None:
+            yield None
+            return
+        context = parent.subcontext(name, max_subtasks=parts, sequential_subtasks=name == "search")
+        yield context.call_on_fit_task_begin(estimator=self)
+        context.call_on_fit_task_end(estimator=self)
+
+    def _outcome(self, fits: list[Fit]) -> float | Failure:
+        """The mean score by the scorer that `refit` names, or else by the first."""
+        if errors := [fit["fit_error"] for fit in fits if fit["fit_error"]]:
+            return Failure(errors[0].strip().splitlines()[-1])
+        scores = [fit["test_scores"] for fit in fits]
+        scores = [
+            x.get(self.refit, next(iter(x.values()))) if isinstance(x, dict) else x for x in scores
+        ]
+        return float(np.mean(scores))
+
+
+class _Rounds:
+    """Cross-validates candidates a few at a time, as if they had all been given at once."""
+
+    def __init__(self, evaluate: Callable[..., Any], splitter: Any, n_splits: int) -> None:
+        self._evaluate, self._splitter, self._n_splits = evaluate, splitter, n_splits
+        self._splits: list[Any] = []
+        self._fits: list[Fit] = []
+        self.candidates: list[Params] = []
+        self.returned: dict[str, Any] = {}
+
+    def split(self, *data: Any, **metadata: Any) -> list[Any]:
+        """The same splits in every round, even from a splitter that shuffles."""
+        self._splits = self._splits or list(self._splitter.split(*data, **metadata))
+        return self._splits
+
+    def run(self, candidates: list[Params], context: Any) -> list[list[Fit]]:
+        """Each candidate's fits."""
+        count = len(candidates) * self._n_splits
+        options = {} if context is None else {"callback_ctx": context}
+        try:
+            self.returned = self._evaluate(candidates, cv=self, **options)
+            fits = self.returned["fits"][-count:]
+        except ValueError as error:
+            # scikit-learn gives up when all fits of one call fail, but other rounds may work.
+            if not re.match(r"\s*All the \d+ fits failed", str(error)):
+                raise
+            fits = [{"fit_error": str(error).partition("following error:\n")[2]}] * count
+        self.candidates += candidates
+        self._fits += fits
+        return [fits[at : at + self._n_splits] for at in range(0, count, self._n_splits)]
+
+    def all_fits(self, error_score: Any) -> list[Fit]:
+        """With `error_score` in the rounds that failed. Warns of those, or raises if all did."""
+        if any("test_scores" not in fit for fit in self._fits):
+            _warn_or_raise_about_fit_failures(self._fits, error_score)
+        keys = self.returned["fits"][0]
+        blank = {key: error_score if key.endswith("_scores") else 0 for key in keys}
+        fits = [blank | fit for fit in self._fits]
+        _insert_error_scores(fits, error_score)
+        return fits

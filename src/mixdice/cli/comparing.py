@@ -1,0 +1,125 @@
+"""What `mixdice compare` reads from its arguments, and what it prints."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mixdice import problems as built_in
+from mixdice.cli.objective import Function
+from mixdice.comparison import Comparison, compare, from_coco, from_ioh
+from mixdice.errors import InputError, nearest
+from mixdice.problems import Problem
+
+_FAMILIES: dict[str, Callable[..., Problem]] = built_in.DICE_DOMAINS | built_in.TALK_FUNCTIONS
+_DESIGNS = {
+    "pressure-vessel": built_in.pressure_vessel,
+    "speed-reducer": built_in.speed_reducer,
+    "cantilever": built_in.cantilever,
+}
+
+
+def gather(
+    records: Sequence[Path],
+    methods: Sequence[str],
+    problems: Sequence[str],
+    options: Mapping[str, Any],
+) -> Comparison:
+    recorded = Comparison.load(*records)
+    if not methods:
+        return recorded
+    return recorded + compare(
+        {text: Function(Path.cwd(), text) if ":" in text else text for text in methods},
+        {text: _problem(text) for text in problems},
+        **options,
+    )
+
+
+def show(comparison: Comparison, as_json: bool) -> None:
+    table, wins = comparison.table(), comparison.wins(0.05)
+    if as_json:
+        parts = {
+            "table": table.to_json(orient="records", double_precision=15),
+            "wins": wins.to_json(orient="index"),
+        }
+        click.echo(json.dumps({name: json.loads(part) for name, part in parts.items()}))
+        return
+    table["best"] = table["best"].map({True: "*", False: ""})
+    table["µs"] = table.pop("overhead") * 1e6
+    click.echo(table.to_string(index=False, na_rep="", float_format="{:.5g}".format))
+    click.echo("\np: against the best (*), after Holm's correction. µs: the method's own, a point.")
+    click.echo(f"\nProblems on which the row beats the column with p < 0.05:\n{wins.to_string()}")
+
+
+def save_plots(comparison: Comparison, folder: Path) -> None:
+    plots = {"dimension": comparison.plot_dimension}
+    if comparison.has_curves:
+        plots |= {"convergence": comparison.plot_convergence, "runtimes": comparison.plot_runtimes}
+    for name, plot in plots.items():
+        plot().savefig(folder / f"{name}.png")
+    click.echo(f"Wrote {', '.join(f'{name}.png' for name in plots)} in {folder}.", err=True)
+
+
+def _problem(text: str) -> Problem | Callable[[int], Problem]:
+    name, _, rest = text.partition(":")
+    words = [word.strip() for word in rest.split(",")] if rest else []
+    if text.rpartition(":")[0].endswith(".py"):
+        return Function(Path.cwd(), text)
+    if name in _DESIGNS and not words:
+        return _DESIGNS[name]()
+    if name in _SUITES and len(words) == 3:
+        return partial(_SUITES[name], words[0], *_sizes(text, words[1:]))
+    if name in _FAMILIES and 1 <= len(words) <= (3 if name in built_in.TALK_FUNCTIONS else 1):
+        return partial(_generate, _FAMILIES[name], _sizes(text, words))
+    if name in (names := [*_FAMILIES, *_DESIGNS, *_SUITES]):
+        raise InputError(f"{text!r} has the wrong number of sizes. See mixdice compare --help.")
+    raise InputError(f"There is no problem {name!r}. {nearest(name, names)}")
+
+
+def _sizes(text: str, words: Sequence[str]) -> list[int]:
+    if not all(word.isdecimal() for word in words):
+        raise InputError(f"The sizes in {text!r} must be whole numbers.")
+    return list(map(int, words))
+
+
+def _generate(family: Callable[..., Problem], sizes: Sequence[int], seed: int) -> Problem:
+    return family(*sizes, seed=seed)
+
+
+def _coco(suite: str, function: int, dimension: int, seed: int) -> Problem:
+    _need("cocoex", "coco-experiment")
+    import cocoex
+
+    if suite not in cocoex.known_suite_names:
+        raise InputError(f"COCO has no suite {suite!r}. {nearest(suite, cocoex.known_suite_names)}")
+    instances = cocoex.Suite(suite, f"instances:{seed + 1}", "")
+    try:
+        problem = instances.get_problem_by_function_dimension_instance(
+            function, dimension, seed + 1
+        )
+    except cocoex.exceptions.NoSuchProblemException:
+        raise InputError(f"{suite} has no function {function} in {dimension} dimensions.") from None
+    return from_coco(problem)
+
+
+def _ioh(kind: str, function: int, dimension: int, seed: int) -> Problem:
+    _need("ioh", "ioh")
+    import ioh
+
+    try:
+        problem = ioh.get_problem(function, seed + 1, dimension, ioh.ProblemClass[kind.upper()])
+    except (KeyError, ValueError) as error:
+        raise InputError(f"IOH has no problem {kind},{function},{dimension}: {error}") from None
+    return from_ioh(problem)
+
+
+def _need(module: str, package: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(f"This problem needs {module}: pip install {package}")
+
+
+_SUITES = {"coco": _coco, "ioh": _ioh}

@@ -18,6 +18,8 @@ from mixdice.space import Layout
 PAPER_POPULATION = 200
 MOST_LEVELS = 10_000
 MOST_BYTES = 2 * 10**9
+# The uniform start counts as this many points, so that no level is ruled out by bad luck.
+_PRIOR_POINTS = 20
 
 
 class Model(Protocol):
@@ -93,11 +95,8 @@ class EDA(Method[Generation]):
     def start(self, task: Task, warm: Results, rng: Generator) -> Generation:
         size = self.feature_count(task.layout.levels)
         best = warm.points[: min(-(-len(warm) // 5), self._size)].astype(np.int16)
-        state = Generation(_uniform(task.layout), np.zeros((size, size), np.float32), best)
-        if not len(best):
-            return state
-        # The uniform distribution stays in the mix with the weight of four points.
-        return Generation(*self._blend(task, state, best, 4 / (4 + len(best))), best)
+        state = Generation(_uniform(task.layout), np.zeros((size, size), np.float32), best[:0])
+        return self._learn(task, state, best, best) if len(best) else state
 
     def propose(self, task: Task, state: Generation, count: int, rng: Generator) -> Proposal:
         levels, members = task.layout.levels, len(state.population)
@@ -117,7 +116,7 @@ class EDA(Method[Generation]):
             return state
         ranked = results.points.astype(np.int16)[order]
         selected = ranked[: max(1, round(self.selection * len(results)))]
-        return Generation(*self._blend(task, state, selected, self._decay), ranked[: self._size])
+        return self._learn(task, state, selected, ranked[: self._size])
 
     def generation_size(self, task: Task, state: Generation) -> int:
         return self._size
@@ -130,22 +129,21 @@ class EDA(Method[Generation]):
     def _size(self) -> int:
         return int(self.population or PAPER_POPULATION)
 
-    @property
-    def _decay(self) -> float:
-        if self.decay is not None:
-            return float(self.decay)
-        return 1 - 0.25 * min(1.0, self._size / PAPER_POPULATION) ** 0.25
+    def _decay(self, state: Generation, selected: int) -> float:
+        usual = 1 - 0.25 * min(1.0, self._size / PAPER_POPULATION) ** 0.25
+        decay = usual if self.decay is None else float(self.decay)
+        if len(state.population):
+            return decay
+        return min(decay, _PRIOR_POINTS / (_PRIOR_POINTS + selected))
 
     def _bytes(self, levels: Array, features: int) -> int:
         """About the peak, with the copies that fitting and sampling make."""
         d = len(levels)
         return 64 * (features**2 + d * int(levels.max()) + self._size * max(d, features))
 
-    def _blend(
-        self, task: Task, state: Generation, points: Array, decay: float
-    ) -> tuple[Array, Array]:
+    def _learn(self, task: Task, state: Generation, points: Array, population: Array) -> Generation:
         """The moments of a mixture: `decay` parts of the state's distribution, the rest points."""
-        model = self.model(task.layout.levels)
+        model, decay = self.model(task.layout.levels), self._decay(state, len(points))
         shares = frequencies(points, state.marginals.shape[1])
         means = model.means(shares)
         # The spread among the points, and the spread between the two parts' means.
@@ -155,7 +153,7 @@ class EDA(Method[Generation]):
         rows[:-1] *= ((1 - decay) / len(points)) ** 0.5
         rows[-1] = (means - model.means(state.marginals)) * (decay * (1 - decay)) ** 0.5
         marginals = decay * state.marginals + (1 - decay) * shares
-        return marginals, decay * state.covariance + rows.T @ rows
+        return Generation(marginals, decay * state.covariance + rows.T @ rows, population)
 
 
 def _uniform(layout: Layout) -> Array:

@@ -14,7 +14,7 @@ from mixdice.models.marginals import discretize, variances
 from mixdice.models.onehot import OneHot
 from mixdice.models.repair import repaired_factor
 
-TOLERANCE = 1e-3
+TOLERANCE = 5e-3  # of a correlation, whose sampling error is about 0.04
 # A variable that hardly ever leaves one level is sampled by itself, which shrinks the matrices.
 LEAST_VARIANCE = 1e-4
 # A pair may cost the product of its levels, so dependencies see more levels than this in groups.
@@ -91,15 +91,14 @@ class OneHotGaussian:
 
 
 def _among(variables: Array, matrix: Array) -> Array:
-    return matrix.take(variables, axis=0).take(variables, axis=1)
+    return matrix if len(variables) == len(matrix) else matrix[variables].take(variables, axis=1)
 
 
 def _normals(
     latent: Array, free: Array, marginals: Array, repair: str, count: int, rng: Generator
 ) -> Array:
     """Standard normals, of which the `free` columns have the repaired latent correlation."""
-    normals = rng.standard_normal((count, len(marginals)), dtype=np.float32)
+    normals = rng.standard_normal((len(marginals), count), dtype=np.float32)
     if len(free):
-        factor = repaired_factor(latent, repair, marginals[free], TOLERANCE)
-        normals[:, free] = normals[:, free] @ factor.T
-    return normals
+        normals[free] = repaired_factor(latent, repair, marginals[free], TOLERANCE) @ normals[free]
+    return normals.T

@@ -6,8 +6,11 @@ are solved by a power series whose error is bounded, and the rest by an integral
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.polynomial import legendre
 from numpy.polynomial.hermite_e import hermevander
 from scipy.special import ndtri
 
@@ -33,26 +36,30 @@ def latent_correlation(
     d, dtype = len(marginals), covariance.dtype
     cuts, steps, scale = _standard_steps(marginals, values)
     correlation = covariance * scale.astype(dtype) * scale.astype(dtype)[:, None]
-    pairs = np.flatnonzero((abs(correlation) > tolerance) & ~np.tri(d, dtype=bool))
-    first = pairs // d
-    second, target = pairs - first * d, correlation.take(pairs)
-    rho, error = np.empty((2, len(pairs)), dtype)
+    latent, error = np.zeros((2, d, d), dtype)
 
-    terms = round(1.3 * math.log10(tolerance) ** 2)  # 12 at 1e-3, and 47 at 1e-6
+    terms = round(-5 * math.log10(tolerance))  # enough for |ρ| up to 0.63, and often more
     series, tails = (part.astype(dtype) for part in _hermite_series(cuts, steps, terms))
-    for at in _chunks(len(pairs), terms):
-        i, j = first[at], second[at]
-        coefficients = series.take(i, axis=1) * series.take(j, axis=1)
-        rho[at], error[at] = _solve_series(coefficients, tails[i] * tails[j], target[at], tolerance)
+    for rows in _chunks(d, terms * d):
+        block = rows, slice(rows.start, d)
+        coefficients = np.einsum("ni,nj->nij", series[:, rows], series[:, block[1]])
+        latent[block], error[block] = _solve_series(
+            coefficients, np.outer(tails[rows], tails[block[1]]), correlation[block], tolerance
+        )
 
-    cells, hard = math.ceil(tolerance**-0.5), np.flatnonzero(error > tolerance)
-    for at in _chunks(len(hard), cells * cuts.shape[1]):
-        sides = [_used(cuts, steps, side[hard[at]], dtype) for side in (first, second)]
-        rho[hard[at]] = _solve_integral(*sides[0], *sides[1], target[hard[at]], cells)
+    upper, table = ~np.tri(d, dtype=bool), np.array([cuts.T, steps.T], dtype)
+    hard, (factors, rule) = (
+        np.flatnonzero((error > tolerance) & upper),
+        _quadrature(tolerance, dtype),
+    )
+    for chunk in _chunks(len(hard), max(len(rule), len(factors) * cuts.shape[1])):
+        pairs = hard[chunk]
+        first = pairs // d
+        sides = _side(table, first), _side(table, pairs - first * d)
+        latent.ravel()[pairs] = _solve_integral(*sides, correlation.take(pairs), factors, rule)
 
-    latent = np.eye(d, dtype=dtype)
-    latent.ravel()[pairs] = latent.ravel()[second * d + first] = rho
-    return latent
+    latent *= upper
+    return latent + latent.T + np.eye(d, dtype=dtype)
 
 
 def _standard_steps(marginals: Array, values: Array) -> tuple[Array, Array, Array]:
@@ -69,7 +76,7 @@ def _hermite_series(cuts: Array, steps: Array, terms: int) -> tuple[Array, Array
     heights = steps * np.exp(-(cuts**2) / 2) / math.sqrt(2 * math.pi)
     series = np.einsum("ik,ikn->ni", heights, hermevander(cuts, terms - 1), order="C")
     series /= np.sqrt(np.cumprod(np.arange(1.0, terms + 1)))[:, None]
-    return series, np.sqrt(np.maximum(1 - (series**2).sum(axis=0), 0))
+    return series, np.sqrt(np.maximum(steps.any(axis=1) - (series**2).sum(axis=0), 0))
 
 
 def _solve_series(
@@ -77,14 +84,15 @@ def _solve_series(
 ) -> tuple[Array, Array]:
     """A few Newton steps for each pair. Returns ρ, and a bound on the miss of its correlation."""
     # The start is exact for c (exp(κρ) - 1) / κ, which has the series' first two terms.
-    linear, bend = target / coefficients[0], 2 * coefficients[1] / coefficients[0]
-    growth = np.maximum(linear * bend, -0.9) + 1e-20
+    first = coefficients[0] + 1e-15
+    linear = target / first
+    growth = np.maximum(2 * linear * (coefficients[1] / first), -0.9) + 1e-20
     rho = np.clip(linear * np.log1p(growth) / growth, -1, 1)
-    for _ in range(1 if tolerance > 1e-4 else 4):
+    for _ in range(len(coefficients) // 10):
         value, slope = _horner(coefficients, rho)
         rho = np.clip(rho - (value - target) / np.maximum(slope, tolerance), -1, 1)
     # By Cauchy and Schwarz, the terms left out sum to no more than this.
-    omitted = tails * abs(rho) ** (len(coefficients) + 1)
+    omitted = tails * np.exp((len(coefficients) + 1) * np.log(abs(rho) + 0.01))
     return rho, abs(_horner(coefficients, rho)[0] - target) + omitted
 
 
@@ -100,33 +108,47 @@ def _horner(coefficients: Array, x: Array) -> tuple[Array, Array]:
 
 
 def _solve_integral(
-    cuts: Array, steps: Array, other_cuts: Array, other_steps: Array, target: Array, cells: int
+    first: Array, second: Array, target: Array, factors: Array, rule: Array
 ) -> Array:
-    """Integrates each pair's d corr / dθ, where ρ = sin θ, by midpoints until the target is met.
+    """Tabulates each pair's correlation over θ, where ρ = sin θ, and looks the target up.
 
-    For one threshold each, that slope is exp(-(h - k)² / (2 cos² θ) - hk / (1 + sin θ)) / 2π.
+    Each side holds (thresholds, steps), a column a pair. For thresholds h and k, d cov / dθ is
+    exp(-(h - k)² / (2 cos² θ) - hk / (1 + sin θ)) / 2π; a negative ρ turns k round.
     """
-    sign, width = np.sign(target), math.pi / 2 / cells
-    other_cuts = other_cuts * sign
-    angles = (np.arange(cells, dtype=target.dtype) + 0.5) * width
-    factors = np.stack([-0.5 / np.cos(angles) ** 2, -1 / (1 + np.sin(angles))], axis=1)
-    gains = np.zeros((cells, len(target)), target.dtype)
-    for cut, step in zip(cuts, steps):
-        exponents = factors @ np.reshape([(cut - other_cuts) ** 2, cut * other_cuts], (2, -1))
+    sign, goal = np.sign(target), abs(target)
+    cuts, steps = second[0] * sign, second[1]
+    slopes = np.zeros((len(factors), len(goal)), goal.dtype)
+    for cut, step in zip(*first):
+        exponents = factors @ np.reshape([(cut - cuts) ** 2, cut * cuts], (2, -1))
         np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)  # underflow is slow
-        weights = other_steps * (step * (width / (2 * math.pi)))
-        gains += np.einsum("ckp,kp->cp", exponents.reshape(cells, *weights.shape), weights)
-    beyond = gains.cumsum(axis=0) - abs(target)
-    cell = np.minimum(np.count_nonzero(beyond < 0, axis=0), cells - 1), np.arange(len(target))
-    position = cell[0] + 1 - beyond[cell] / np.maximum(gains[cell], 1e-30)
-    return sign * np.sin(np.clip(position, 0, cells) * width)
+        slopes += np.einsum("nkp,kp->np", exponents.reshape(-1, *cuts.shape), step * steps)
+    table, cells = rule @ slopes, len(rule) - 1
+    cell = (table[1:-1] < goal).sum(axis=0, dtype=np.int16)
+    at = cell * np.intp(len(goal)) + np.arange(len(goal))
+    low, high = table.take(at), table[1:].take(at)
+    within = np.clip((goal - low) / np.maximum(high - low, 1e-30), 0, 1)
+    return sign * np.sin((cell + within) * (math.pi / 2 / cells))
 
 
-def _used(cuts: Array, steps: Array, variables: Array, dtype: np.dtype) -> tuple[Array, Array]:
-    """These variables' thresholds and steps, a column each, without rows that all leave out."""
-    cuts, steps = cuts.T.take(variables, axis=1), steps.T.take(variables, axis=1)
-    used = steps.any(axis=1)
-    return cuts[used].astype(dtype), steps[used].astype(dtype)
+@cache
+def _quadrature(tolerance: float, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """The exponent's two factors at some angles, and weights from there to an even grid.
+
+    The weights integrate the polynomial through the slopes, from 0 to each angle of the grid.
+    """
+    count, cells = round(1.5 * math.log10(tolerance) ** 2), math.ceil(2 / tolerance**0.5)
+    nodes = legendre.leggauss(count)[0]
+    integrals = legendre.legint(np.linalg.inv(legendre.legvander(nodes, count - 1)), lbnd=-1)
+    rule = legendre.legvander(np.linspace(-1, 1, cells + 1), count) @ integrals / 8  # π/4 / 2π
+    angles = (nodes + 1) * math.pi / 4
+    factors = np.stack([-0.5 / np.cos(angles) ** 2, -1 / (1 + np.sin(angles))], axis=1)
+    return factors.astype(dtype), rule.astype(dtype)
+
+
+def _side(table: Array, variables: Array) -> Array:
+    """These variables' columns, without the thresholds that none of them has."""
+    columns = table.take(variables, axis=2)
+    return columns.compress(columns[1].any(axis=1), axis=1)
 
 
 def _chunks(count: int, elements_each: int) -> Iterator[slice]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh, get_lapack_funcs
+from scipy.linalg import get_lapack_funcs
 
 from mixdice.models.arrays import Array
 
@@ -69,8 +69,11 @@ def symmetric_matrix(name: str, given: ArrayLike) -> Array:
 
 
 def _eigen(matrix: Array) -> tuple[Array, Array]:
-    # numpy would work in double precision whatever it is given.
-    return eigh(matrix, driver="evd", check_finite=False)
+    """As `numpy.linalg.eigh`, which would work in double precision whatever it is given."""
+    values, vectors, failed = get_lapack_funcs("syevd", [matrix])(matrix.T, lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("The eigenvalues did not converge.")
+    return values, vectors
 
 
 def _clipped_factor(values: Array, vectors: Array) -> Array:

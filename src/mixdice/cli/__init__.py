@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from mixdice import __version__
+from mixdice.cli.compare import compare
 from mixdice.errors import InputError, MixdiceError
 
 MAX_BATCH = 100_000
@@ -162,3 +163,6 @@ def report(study: Path, sheet: Path | None, out: Path | None, options: Any) -> N
     result = sources.open_study(study, sheet, options, out).result()
     write_report(result, out, title=source.stem)
     click.echo(f"Wrote {out}.")
+
+
+main.add_command(compare)

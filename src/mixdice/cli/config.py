@@ -114,7 +114,7 @@ def _config(path: Path, table: _Table) -> Config:
     _refuse_misplaced(table)
     variables = {name: _variable(name, entry) for name, entry in table["variables"].items()}
     constraints = {name: _bounds(name, x) for name, x in table.get("constraints", {}).items()}
-    goals = Goals(table.get("objectives", {"value": "min"}), constraints)
+    goals = Goals(_objectives(table.get("objectives", {"value": "min"})), constraints)
     study_options = _pick(table, _STUDY) | {
         "objectives": goals.objectives,
         "constraints": constraints,
@@ -159,6 +159,17 @@ def _variable(name: str, entry: Any) -> Variable:
     return kind(**{key: value for key, value in entry.items() if key != "type"})
 
 
+def _objectives(entries: _Table) -> _Table:
+    if not entries:
+        raise InputError('[objectives] is empty. Add a line such as mass = "min".')
+    for name, direction in entries.items():
+        try:
+            Goals({name: direction})
+        except InputError as error:
+            raise InputError(f"objectives.{name}: {error}") from None
+    return entries
+
+
 def _bounds(name: str, entry: Any) -> Bounds:
     if not isinstance(entry, dict) or not entry:
         raise InputError(f"write constraints.{name} as in {{ max = 250 }} or {{ min = 0 }}.")
@@ -168,7 +179,7 @@ def _bounds(name: str, entry: Any) -> Bounds:
 
 def _method(entry: str | _Table) -> Method[Any]:
     options = {"name": entry} if isinstance(entry, str) else dict(entry)
-    method = as_method(options.pop("name", "auto"))
+    method: Any = as_method(options.pop("name", "auto"))
     keys = dict.fromkeys(["name", *(field.name for field in dataclasses.fields(method))], Any)
     return dataclasses.replace(method, **_checked(options, keys, "method."))
 

@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from mixdice.errors import InputError
+from mixdice.errors import InputError, StorageError
 
 
 def read_bytes(path: Path, megabytes: int) -> bytes:
@@ -37,6 +37,8 @@ def replace(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}, which is as it was: {error.strerror}.") from None
     finally:
         draft.unlink(missing_ok=True)
 

@@ -25,8 +25,8 @@ class Function:
     folder: Path
     reference: str
 
-    def __call__(self, params: dict[str, Any]) -> Any:
-        return _find(self.folder, self.reference)(params)
+    def __call__(self, *arguments: Any) -> Any:
+        return _find(self.folder, self.reference)(*arguments)
 
 
 def build(config: Config) -> Callable[..., Any]:

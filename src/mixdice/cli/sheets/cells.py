@@ -25,7 +25,7 @@ _TO_PYTHON = {
 }
 _LOOKALIKES = str.maketrans("−–－＋．，", "---+.,")
 _LONGEST_NUMBER = 400
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE = re.compile(r"-\d+(?:[.,]\d+)?")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -53,10 +53,6 @@ def written(value: Any, decimal: str = ".") -> str:
         return str(value).replace(".", decimal)
     text = text_of(value)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
-
-
-def unguarded(cell: Cell) -> Cell:
-    return cell[1:] if isinstance(cell, str) and written(cell[1:]) == cell else cell
 
 
 def readings(cell: Cell) -> dict[str, float]:
@@ -116,13 +112,13 @@ class Labels:
 
     def __init__(self, variable: Labelled, numbers: Numbers) -> None:
         self._labels, self._numbers = variable.labels, numbers
-        self._exact = {text_of(label): label for label in self._labels}
+        self._exact = {written(label): label for label in self._labels}
         if len(self._exact) < len(self._labels):
             raise InputError("two of its labels look the same in a sheet. Rename one.")
-        self._exact |= {written(label): label for label in self._labels}
+        self._exact |= {text_of(label): label for label in self._labels}
         self._loose: dict[str | float, list[Any]] = defaultdict(list)
         for label in self._labels:
-            keys = {folded(label), folded(written(label)), *readings(label).values()}
+            keys: set[Any] = {folded(label), folded(written(label)), *readings(label).values()}
             if isinstance(label, bool) or isinstance(variable, Binary):
                 keys |= {word for word, truth in _TRUTHS.items() if truth == label}
             for key in keys:

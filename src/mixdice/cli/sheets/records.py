@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice.cli.sheets.cells import Cell, Labels, Numbers, folded, is_blank
+from mixdice.cli.sheets.cells import Cell, Labels, Numbers, folded, is_blank, readings
 from mixdice.cli.sheets.table import Table
 from mixdice.errors import InputError
 from mixdice.goals import Failure, Goals
@@ -85,7 +85,10 @@ def _read_column(table: Table, name: str, rows: Any, read: Callable[[Cell], Any]
         try:
             values.append(read(cells[row]))
         except InputError as error:
-            raise InputError(f"row {list(table.rows)[row]}, column {name!r}: {error}") from None
+            number = list(table.rows)[row]
+            units = not row and not any(map(readings, table.rows[number]))
+            hint = " If this row holds units, move it above the header." if units else ""
+            raise InputError(f"row {number}, column {name!r}: {error}{hint}") from None
     return values
 
 

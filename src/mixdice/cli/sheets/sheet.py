@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mixdice.cli import files
 from mixdice.cli.sheets import table, text, workbook
-from mixdice.cli.sheets.cells import Numbers, unguarded
+from mixdice.cli.sheets.cells import Numbers
 from mixdice.cli.sheets.records import number_cells, read_records, variable_cells
 from mixdice.cli.sheets.table import Row
 from mixdice.cli.sheets.text import Dialect
@@ -46,7 +46,7 @@ class Sheet:
 
     @property
     def header(self) -> Row:
-        return list(map(unguarded, self._table.header))
+        return self._table.header
 
     def row(self, params: Params) -> Row:
         """A point in the sheet's own columns."""

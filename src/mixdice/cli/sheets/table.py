@@ -1,6 +1,6 @@
 """The columns that a study needs, and where a grid of cells has them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -52,17 +52,16 @@ def empty_table(names: list[str]) -> Table:
 def find_header(grid: Iterable[Row], names: Sequence[str]) -> Header:
     """The first of the top rows with the most of `names`, or else with the most text."""
     exact = {form: name for name in names for form in (name, written(name))}
-    loose = defaultdict(list)
-    for name in names:
-        loose[folded(name)].append(name)
+    alike = Counter(map(folded, names))
+    loose = {folded(name): name for name in names if alike[folded(name)] == 1}
     best = Header(0, [], {})
     for at, cells in enumerate(islice(grid, HEADER_WITHIN)):
         places, guesses = defaultdict(list), defaultdict(list)
         for place, cell in enumerate(cells):
             if (text := text_of(cell).strip()) in exact:
                 places[exact[text]].append(place)
-            elif len(alike := loose.get(folded(cell), ())) == 1:
-                guesses[alike[0]].append(place)
+            elif folded(cell) in loose:
+                guesses[loose[folded(cell)]].append(place)
         best = max(best, Header(at, cells, guesses | places), key=likeness)
         if len(best.places) == len(names):
             break

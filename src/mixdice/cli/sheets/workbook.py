@@ -9,7 +9,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from mixdice.cli.sheets import table, xlsx
-from mixdice.cli.sheets.cells import Cell, is_blank, text_of
+from mixdice.cli.sheets.cells import Cell, is_blank
 from mixdice.cli.sheets.table import Row, Table
 from mixdice.errors import InputError, nearest
 
@@ -59,11 +59,11 @@ def new(rows: Iterable[Row]) -> bytes:
     sheet = book.create_sheet("Experiments")
 
     def cell(value: Any) -> Any:
-        if xlsx.is_number(value):
-            return value
-        text = WriteOnlyCell(sheet, xlsx.escaped(text_of(value)))
-        text.data_type = "s"  # never a formula
-        return text if value != "" else None
+        # Left to itself openpyxl makes a formula of "=1", and drops a number's 17th digit.
+        kind, text = xlsx.stored(value)
+        typed = WriteOnlyCell(sheet, text)
+        typed.data_type = kind
+        return typed if text else None
 
     for row in rows:
         sheet.append(list(map(cell, row)))
@@ -92,7 +92,9 @@ def _grid(book: CalamineWorkbook, name: str, source: bytes) -> list[Row]:
             max(width, xlsx.column_place(letters.decode()) + 1),
         )
     table.check_size(height, width)
-    cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+    cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+        skip_empty_area=False, preserve_errors=True
+    )
     grid = [list(map(_plain, row)) for row in cells]
     # Such a cell would pass for empty, and its row for pending.
     for letters, number in _UNCALCULATED.findall(source):

@@ -19,13 +19,12 @@ from mixdice.errors import InputError
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
-def escaped(text: str) -> str:
-    """XML has no control characters; a workbook writes them as _x001B_."""
-    return _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+def stored(value: Any) -> tuple[str, str]:
+    """A value's cell type (boolean, number or string) and its text in the XML."""
+    if isinstance(value, int | float) and math.isfinite(value):
+        return "b" if isinstance(value, bool) else "n", str(+value)
+    # XML has no control characters; a workbook writes them as _x001B_.
+    return "s", _UNWRITABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", text_of(value))
 
 
 @cache
@@ -89,7 +88,7 @@ def _new(parent: Any, tag: str) -> Any:
 def _child(parent: Any, tag: str, reference: str) -> Any:
     """The row or cell at a reference. One that exists already, empty, keeps its formatting."""
     following = None
-    for node in reversed([node for node in parent.childNodes if node.localName == tag]):
+    for node in (node for node in reversed(parent.childNodes) if node.localName == tag):
         if not node.hasAttribute("r"):
             raise InputError("its rows are not numbered. Save it from a spreadsheet first.")
         if node.getAttribute("r") == reference:
@@ -107,14 +106,13 @@ def _fill(cell: Any, value: Any) -> None:
         raise InputError(f"the cell {cell.getAttribute('r')} holds a formula. Use --out instead.")
     for node in list(cell.childNodes):
         cell.removeChild(node)
-    if is_number(value):
-        cell.setAttribute("t", "b" if isinstance(value, bool) else "n")
-        holder, text = cell.appendChild(_new(cell, "v")), str(+value)
-    else:
-        cell.setAttribute("t", "inlineStr")
+    kind, text = stored(value)
+    cell.setAttribute("t", "inlineStr" if kind == "s" else kind)
+    if kind == "s":
         holder = cell.appendChild(_new(cell, "is")).appendChild(_new(cell, "t"))
         holder.setAttribute("xml:space", "preserve")
-        text = escaped(text_of(value))
+    else:
+        holder = cell.appendChild(_new(cell, "v"))
     holder.appendChild(cell.ownerDocument.createTextNode(text))
 
 

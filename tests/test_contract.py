@@ -93,7 +93,7 @@ def test_points_are_legal_distinct_and_within_budget(method, space):
 
 
 def test_it_learns(method, space):
-    if method == "random":
+    if method.startswith("random"):
         pytest.skip("does not learn")
     budget = budget_of(method, 1600)
     values = [t.value for t in md.minimize(cost, space, budget, method=method, seed=1).trials]
@@ -176,7 +176,7 @@ def test_a_small_space_is_used_up(method):
 
 
 def test_earlier_results_move_the_search(method, one_space):
-    if method in ("random", "random+dice"):
+    if method.startswith("random"):
         pytest.skip("does not learn")
     earlier = md.minimize(cost, one_space, 150, method="random", seed=5)
     study = md.Study(one_space, method=method, seed=0, initial=earlier.trials)

@@ -189,6 +189,19 @@ def test_shares_with_a_step_add_up_as_the_user_means():
     assert len(sample(md.Space(shares, require="a + b + c == 1"))) == 66
 
 
+@pytest.mark.parametrize("rule", ["sum(x) == 1", "sum(x) - 1 == 0", "sum(x ** 2) ** 0.5 == 1"])
+def test_reals_can_be_required_to_meet_an_equality(rule):
+    points = sample(md.Space({"x": md.Real(0, 1, size=5)}, require=rule), 100)
+    power = 2 if "**" in rule else 1
+    assert [(point["x"] ** power).sum() for point in points] == pytest.approx([1] * 100, abs=1e-12)
+    assert np.std([point["x"] for point in points], axis=0).min() > 0.1
+
+
+def test_random_search_is_uniform_within_a_requirement():
+    points = sample(md.Space({"x": md.Real(0, 1, size=2)}, require="sum(x) <= 1"), 2000)
+    assert np.mean([point["x"].sum() for point in points]) == pytest.approx(2 / 3, abs=0.02)
+
+
 def test_an_impossible_requirement_is_refused():
     with pytest.raises(md.InputError, match="No point was found"):
         md.Study(md.Space({"x": md.Integer(1, 5, size=6)}, require=["sum(x) == 31"]))

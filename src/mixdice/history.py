@@ -66,8 +66,15 @@ class History:
         """Adds pending trials whose values came from outside, and may not be in the space."""
         rows = self.append(encoded.points, origin)
         self.classify(rows, encoded)
-        self.outside |= {rows[at]: dict(params[at]) for at in np.flatnonzero(~encoded.exact)}
+        for at in np.flatnonzero(~encoded.exact):
+            self.keep_outside(rows[at], params[at])
         return rows
+
+    def keep_outside(self, row: int, params: Params) -> None:
+        sized = {name for name, variable in self.space.variables.items() if variable.size}
+        self.outside[row] = {
+            name: np.array(value) if name in sized else value for name, value in params.items()
+        }
 
     def classify(self, rows: Any, encoded: Encoded) -> None:
         self.inside[rows] = encoded.exact & (self.space.shortfall(encoded.points) == 0)

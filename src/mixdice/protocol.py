@@ -196,6 +196,10 @@ class Method(State, ABC, Generic[S]):
         """Whether to start again."""
         return False
 
+    def hands_over(self, task: Task, state: S) -> bool:
+        """Whether to start again from the best results so far. It is not counted as a restart."""
+        return False
+
     def patience(self, task: Task, state: S) -> int:
         """How many repeats in a row count as a stall, after which the method starts again."""
         return max(200, 5 * self.generation_size(task, state))

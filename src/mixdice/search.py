@@ -16,6 +16,7 @@ from mixdice.history import History
 from mixdice.models.arrays import Array
 from mixdice.protocol import Counters, Method, Results, State, Task
 from mixdice.space import Space, sampling
+from mixdice.space.repair import repair
 
 # A new point pays for this many repeats, so a method is moved on below one new point in ten.
 _REPEATS_PER_NEW_POINT = 9
@@ -60,6 +61,7 @@ class Search:
         self.method, self.task, self.rng, self.repeats = method, task, rng, repeats
         self.history, self.space = task.history, task.space
         anchor = sampling.find_allowed(self.space) if self.space.require else task.layout.lower
+        self._capacity = sampling.capacity(self.space)
         self.memory = Memory(task.counters, anchor, errands=np.empty((0, len(task.layout))))
 
     def restore(self, memory: Memory, rng_state: dict[str, Any]) -> None:
@@ -123,12 +125,12 @@ class Search:
 
     def _refill(self, wanted: int) -> bool:
         memory, method, task = self.memory, self.method, self.task
-        if not memory.started:
+        if not memory.started or method.hands_over(task, memory.state):
             self._start(warm=True)
         elif memory.ledger:
             self._learn()
         memory.credit = min(memory.credit, method.patience(task, memory.state))
-        if not self.repeats and len(self.history.index) >= task.layout.combinations:
+        if not self.repeats and len(self.history.index) >= self._capacity:
             return False
         if memory.credit < 0:
             return self._move_on()
@@ -154,7 +156,7 @@ class Search:
         notes = np.empty((count, 0)) if notes is None else notes
         if not self.space.require:
             return _Drawn(points, notes, np.zeros(count, dtype=bool), [])
-        repaired = sampling.repair(self.space, points, memory.anchor, self.rng)
+        repaired = repair(self.space, points, memory.anchor, self.rng)
         memory.anchor = repaired[-1]
         return _Drawn(repaired, notes, (repaired != points).any(axis=1), [])
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.random import Generator
 
 from mixdice.protocol import Method, Proposal, Results, Task
@@ -15,7 +16,12 @@ class Random(Method[None]):
         return None
 
     def propose(self, task: Task, state: None, count: int, rng: Generator) -> Proposal:
-        return Proposal(task.layout.sample(count, rng))
+        points = task.layout.sample(count, rng)
+        if task.space.require:
+            # Left to the repair, broken points would crowd on the boundary.
+            spare = task.layout.sample(min(20 * count, 2000 + 3 * count), rng)
+            points = np.concatenate([spare[task.allowed(spare)], points])[:count]
+        return Proposal(points)
 
     def update(self, task: Task, state: None, results: Results, rng: Generator) -> None:
         return None

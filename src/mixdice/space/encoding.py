@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # A result this share of a range outside it still says something about the nearest edge.
 NEAR = 0.1
+_NUMBERS: Any = numbers.Real | np.bool_
 
 
 class Encoded(NamedTuple):
@@ -24,11 +25,11 @@ class Encoded(NamedTuple):
 
     @property
     def exact(self) -> Array:
-        return ~self.distances.any(axis=1)
+        return self.distances.max(axis=1) == 0
 
     @property
     def near(self) -> Array:
-        return (self.distances <= NEAR).all(axis=1)
+        return self.distances.max(axis=1) <= NEAR
 
 
 def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool = True) -> Encoded:
@@ -89,7 +90,7 @@ def encode_values(variable: Variable, values: Any, *, strict: bool) -> tuple[Arr
     assert isinstance(variable, Number)
     if not isinstance(values, np.ndarray):
         for value in values:
-            if not isinstance(value, numbers.Real | np.bool_) or not abs(value) <= 1e300:
+            if not isinstance(value, _NUMBERS) or not abs(value) <= 1e300:
                 raise InputError(f"expected a finite number, got {value!r}.")
     values = np.asarray(values, dtype=float)
     codes = np.clip(values, variable.low, variable.high)

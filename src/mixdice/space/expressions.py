@@ -139,7 +139,7 @@ class _Evaluator(SimpleEval):
 
 def _shortfall(op: ast.cmpop, left: Any, right: Any) -> Array:
     if isinstance(op, ast.In | ast.NotIn):
-        found = reduce(np.logical_or, (_equal(left, item) for item in right), np.False_)
+        found = sum((_equal(left, item) for item in right), np.zeros(())) > 0
         return (found == isinstance(op, ast.NotIn)) * 1.0
     if isinstance(op, ast.NotEq | ast.IsNot):
         return _equal(left, right) * 1.0
@@ -151,7 +151,8 @@ def _shortfall(op: ast.cmpop, left: Any, right: Any) -> Array:
 def _equal(left: Any, right: Any) -> Array:
     if _numeric(left, right):
         # 0.1 + 0.2 == 0.3, as the user means it.
-        return np.isclose(left, right, rtol=1e-14, atol=0)
+        scale = np.abs(right, dtype=float) + np.equal(right, 0)
+        return abs(np.subtract(left, right, dtype=float)) <= 1e-13 * scale
     return np.asarray(left) == right
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.space.layout import Layout
+from mixdice.space.repair import mend, repair
 from mixdice.space.space import Space
 from mixdice.space.variables import Labelled
 
 MAX_ENUMERATED = 2_000_000
+_MOST_COUNTED = 200_000
 _CHUNK = 20_000
 _MOST_NEW_LABELS = 10
 
@@ -19,36 +21,32 @@ def find_allowed(space: Space) -> Array:
     """One point that obeys the requirements."""
     layout, rng = space.layout, np.random.default_rng(0)
     for count in (16, max(16, 500_000 // len(layout))):
-        points = layout.sample(count, rng)
+        # Narrow regions tend to lie in a corner, so the points lean towards the two ends.
+        unit = rng.random((count, len(layout))) ** (50 ** rng.random((count, 1)))
+        points = layout.from_unit(np.where(rng.random((count, 1)) < 0.5, unit, 1 - unit))
         shortfall = space.shortfall(points)
         if shortfall.min() > 0:
             closest = points[np.argsort(shortfall)[:4]]
-            points, shortfall = _descend(space, closest, rng, rounds=_rounds(layout) * 4)
+            points, shortfall = mend(space, closest, rng)
         if shortfall.min() == 0:
             return points[shortfall.argmin()]
-    if layout.combinations <= MAX_ENUMERATED / 10:
-        for points in every_point(layout):
-            for point in points[space.shortfall(points) == 0]:
+    if layout.combinations <= _MOST_COUNTED:
+        for points in _allowed_points(space):
+            for point in points:
                 return point
     rules = ", ".join(repr(getattr(rule, "__name__", rule)) for rule in space.require)
     raise InputError(
         f"No point was found that obeys every requirement ({rules}). They may be impossible "
-        "within the bounds; an equality between reals needs a step, or one variable fewer."
+        "within the bounds. A very narrow one is found more easily as an expression than a callable."
     )
 
 
-def repair(space: Space, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
-    """Moves each point that breaks a requirement to a nearby one that does not.
-
-    `anchor` obeys them: it gives a direction where the shortfall gives none.
-    """
-    broken = np.flatnonzero(space.shortfall(points))
-    if not len(broken):
-        return points
-    points = points.copy()
-    mended, shortfall = _descend(space, points[broken], rng, _rounds(space.layout), anchor)
-    points[broken] = np.where(shortfall[:, None] > 0, anchor, mended)
-    return points
+def capacity(space: Space) -> float:
+    """How many distinct points are allowed; an upper bound where counting would be slow."""
+    combinations = space.layout.combinations
+    if not (space.require or space.conditions.names) or combinations > _MOST_COUNTED:
+        return combinations
+    return len({key for points in _allowed_points(space) for key in space.keys(points)})
 
 
 def unseen(
@@ -67,8 +65,8 @@ def unseen(
         if len(found) >= count:
             break
     if enumerable and len(found) < count:
-        for points in every_point(space.layout):
-            keep(points[space.shortfall(points) == 0])
+        for points in _allowed_points(space):
+            keep(points)
     return rng.permutation(np.reshape(list(found.values()), (-1, len(space.layout))))[:count]
 
 
@@ -97,55 +95,5 @@ def every_point(layout: Layout) -> Iterator[Array]:
         yield (numbers[:, None] // strides % layout.levels).astype(float)
 
 
-def _rounds(layout: Layout) -> int:
-    return 40 + min(len(layout), 1000)
-
-
-def _descend(
-    space: Space, origins: Array, rng: np.random.Generator, rounds: int, anchor: Array | None = None
-) -> tuple[Array, Array]:
-    """Local search on the shortfall. Among equals it takes the point nearest its origin."""
-    layout, tries = space.layout, 16
-    points, shortfall = origins.copy(), space.shortfall(origins)
-    stuck = np.zeros(len(points), dtype=int)
-    for _ in range(rounds):
-        if not len(rows := np.flatnonzero(shortfall)):
-            break
-        candidates = _nudge(layout, np.repeat(points[rows], tries, axis=0), rng)
-        if anchor is not None:
-            pull = np.repeat(np.maximum(stuck[rows] - 1, 0) / 12, tries) * rng.random(
-                len(candidates)
-            )
-            candidates = _pull(layout, candidates, anchor, np.minimum(pull, 1)[:, None], rng)
-        scores = space.shortfall(candidates).reshape(-1, tries)
-        candidates = candidates.reshape(len(rows), tries, -1)
-        moves = abs(layout.to_unit(candidates) - layout.to_unit(origins[rows])[:, None])
-        distance = np.where(layout.nominal, moves > 0, moves).sum(axis=2)
-        chosen = np.arange(len(rows)), np.lexsort((distance, scores))[:, 0]
-        stuck[rows] += scores[chosen] >= shortfall[rows]
-        better = scores[chosen] <= shortfall[rows]
-        points[rows[better]] = candidates[chosen][better]
-        shortfall[rows[better]] = scores[chosen][better]
-    return points, shortfall
-
-
-def _nudge(layout: Layout, points: Array, rng: np.random.Generator) -> Array:
-    """Changes one column of every point and a second of every other, by steps of all sizes."""
-    for rows in (np.arange(len(points)), np.arange(0, len(points), 2)):
-        columns = rng.integers(len(layout), size=len(rows))
-        part, old = layout.select(columns), points[rows, columns]
-        sign = rng.choice([-1.0, 1.0], len(rows))
-        new = part.from_unit(part.to_unit(old) + sign * 1e-4 ** rng.random(len(rows)))
-        new = np.where(part.discrete & (new == old), np.clip(old + sign, 0, part.upper), new)
-        other = (old + rng.integers(1, np.maximum(part.levels, 2))) % np.maximum(part.levels, 1)
-        points[rows, columns] = np.where(part.nominal, other, new)
-    return points
-
-
-def _pull(
-    layout: Layout, points: Array, anchor: Array, share: Array, rng: np.random.Generator
-) -> Array:
-    between = points + share * (anchor - points)
-    between = np.where(layout.real, np.clip(between, layout.lower, layout.upper), np.rint(between))
-    copied = np.where(rng.random(points.shape) < share, anchor, points)
-    return np.where(layout.nominal | (rng.random(share.shape) < 0.5), copied, between)
+def _allowed_points(space: Space) -> Iterator[Array]:
+    return (points[space.shortfall(points) == 0] for points in every_point(space.layout))

@@ -48,6 +48,10 @@ class Space:
                 raise InputError(f"A requirement is an expression or a callable, not {rule!r}.")
         self._expressions = [Expression(r, variables) for r in self.require if isinstance(r, str)]
         self._callables = [rule for rule in self.require if callable(rule)]
+        ruled = np.zeros(len(self.layout), dtype=bool)
+        for name in (name for expression in self._expressions for name in expression.names):
+            ruled[self.columns[name]] = True
+        self.reals_in_expressions = np.flatnonzero(ruled & self.layout.real)
         for expression in self._expressions:
             expression.shortfall(self._decoder.arrays(self.layout.lower[None]))
 

@@ -45,6 +45,14 @@ class FileKeeper(Keeper):
             else:
                 self._open(settings)
 
+    def _forget_trials(self) -> None:
+        self._saved = 0
+        self._saved_pending: set[int] = set()
+        self._owners: dict[int, str] = {}  # of pending trials, as the file has them
+        self._mine: set[int] = set()
+        self._theirs: set[int] = set()  # pending with another live run
+        self._adopted: set[int] = set()
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         with self._mutex:
@@ -205,14 +213,6 @@ class FileKeeper(Keeper):
                 search.rng = self.settings.generator(len(history))
                 search.memory.guests = sorted(history.pending)
         self._saved, self._saved_pending = len(history), set(history.pending)
-
-    def _forget_trials(self) -> None:
-        self._saved = 0
-        self._saved_pending: set[int] = set()
-        self._owners: dict[int, str] = {}  # of pending trials, as the file has them
-        self._mine: set[int] = set()
-        self._theirs: set[int] = set()  # pending with another live run
-        self._adopted: set[int] = set()
 
     def _commit(self) -> None:
         if (db := self._db) is None:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -20,28 +21,43 @@ UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)
 _PLAIN = frozenset({type(None), bool, int, float, str})
 
 
+class _Encoder:
+    """Encodes successive values, and hashes only the arrays that are new in each."""
+
+    def __init__(self) -> None:
+        # By id. Arrays are never changed in place, and holding one keeps its id its own.
+        self.arrays: dict[int, tuple[Array, dict[str, Any]]] = {}
+
+    def __call__(self, value: Any) -> str:
+        before, self.arrays = self.arrays, {}
+
+        def keep(array: Array) -> dict[str, Any]:
+            entry = self.arrays[id(array)] = before.get(id(array)) or (array, _describe(array))
+            return entry[1]
+
+        return json.dumps(encode(value, keep))
+
+
 class Snapshots:
-    """One search's snapshots. An array that has not changed is not written again."""
+    """One search's snapshots. What has not changed is not written again."""
 
     def __init__(self, fingerprint: str) -> None:
         self._fingerprint = fingerprint
         self._structure = ""
         self._stored: set[str] = set()
-        # By id. States are never changed in place, and holding an array keeps its id its own.
-        self._described: dict[int, tuple[Array, dict[str, Any]]] = {}
+        self._state_encoder, self._rest_encoder = _Encoder(), _Encoder()
+        self._state, self._state_text = None, "null"
 
     def write(self, db: sqlite3.Connection, search: Search) -> None:
-        described: dict[int, tuple[Array, dict[str, Any]]] = {}
-
-        def keep(array: Array) -> dict[str, Any]:
-            described[id(array)] = self._described.get(id(array)) or (array, _describe(array))
-            return described[id(array)][1]
-
-        structure = json.dumps(encode([search.memory, search.rng.bit_generator.state], keep))
-        self._described = described
+        memory = search.memory
+        if memory.state is not self._state:
+            self._state_text, self._state = self._state_encoder(memory.state), memory.state
+        rest = [dataclasses.replace(memory, state=None), search.rng.bit_generator.state]
+        structure = f"[{self._state_text}, {self._rest_encoder(rest)}]"
         if structure == self._structure:
             return
-        needed = {entry["array"]: (array, entry["order"]) for array, entry in described.values()}
+        arrays = self._state_encoder.arrays | self._rest_encoder.arrays
+        needed = {entry["array"]: (array, entry["order"]) for array, entry in arrays.values()}
         db.executemany("DELETE FROM arrays WHERE digest = ?", zip(self._stored - needed.keys()))
         for digest in needed.keys() - self._stored:
             array, order = needed[digest]
@@ -57,14 +73,15 @@ class Snapshots:
         self._stored = {digest for (digest,) in db.execute("SELECT digest FROM arrays")}
         self._structure = ""
         query = "SELECT structure FROM snapshot WHERE fingerprint = ?"
-        for (structure,) in db.execute(query, (self._fingerprint,)).fetchall():
-            try:
-                search.restore(*decode(json.loads(structure), lambda entry: _fetch(db, entry)))
-            except UNREADABLE:
-                return False
-            self._structure = structure
-            return True
-        return False
+        if (found := db.execute(query, (self._fingerprint,)).fetchone()) is None:
+            return False
+        try:
+            state, (memory, rng_state) = decode(json.loads(found[0]), partial(_fetch, db))
+        except UNREADABLE:
+            return False
+        search.restore(dataclasses.replace(memory, state=state), rng_state)
+        self._structure = found[0]
+        return True
 
 
 def encode(value: Any, keep_array: Callable[[Array], Any]) -> Any:

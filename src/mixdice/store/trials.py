@@ -122,9 +122,10 @@ def _place_outside(history: History, row: int, text: str, trust: bool) -> None:
     history.points[row] = encoded.points[0]
     history.classify([row], encoded)
     history.inside[row] &= not trust
-    history.outside[row] = params
-    if history.inside[row]:
-        del history.outside[row]
+    if not history.inside[row]:
+        history.keep_outside(row, params)
+    else:
+        history.outside.pop(row, None)
 
 
 def _finish(

@@ -1,0 +1,17 @@
+"""Runs the Python examples of the README and the docs, each page in an empty folder."""
+
+import pytest
+from sybil import Sybil
+from sybil.parsers.markdown import PythonCodeBlockParser, SkipParser
+
+
+@pytest.fixture(scope="module")
+def empty_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("docs"))
+        yield
+
+
+pytest_collect_file = Sybil(
+    [PythonCodeBlockParser(), SkipParser()], patterns=["*.md"], fixtures=["empty_folder"]
+).pytest()

@@ -1,0 +1,116 @@
+"""Moving points that break `require` to nearby ones that obey it."""
+
+import numpy as np
+
+from mixdice.models.arrays import Array
+from mixdice.space.layout import Layout
+from mixdice.space.space import Space
+
+_TRIES = 24
+_VALUES_AT_ONCE = 20_000
+_NEWTON_STEPS = 12
+_MOST_PROJECTED = 300  # reals; a gradient costs an evaluation of the rules for each
+
+
+def repair(space: Space, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
+    """The points, all obeying. `anchor` obeys too: it guides where the shortfall does not."""
+    broken = np.flatnonzero(space.shortfall(points))
+    points = points.copy()
+    size = max(1, _VALUES_AT_ONCE // len(space.layout))
+    for rows in (broken[start : start + size] for start in range(0, len(broken), size)):
+        mended, shortfall = mend(space, points[rows], rng, anchor)
+        points[rows] = np.where(shortfall[:, None] > 0, anchor, mended)
+    return points
+
+
+def mend(
+    space: Space, points: Array, rng: np.random.Generator, anchor: Array | None = None
+) -> tuple[Array, Array]:
+    """The points after an attempt at repair, and the shortfall that is left."""
+    points, shortfall = _project(space, points)
+    if shortfall.any():
+        # Without an anchor there is nothing to fall back on, so it tries for longer.
+        rounds = (40 + min(len(space.layout), 1000)) * (4 if anchor is None else 1)
+        points, shortfall = _descend(space, points, rng, rounds, anchor)
+    return _project(space, points) if shortfall.any() else (points, shortfall)
+
+
+def _project(space: Space, points: Array) -> tuple[Array, Array]:
+    """Newton's method on the reals. Being smooth, it lets a search converge on the boundary."""
+    columns = space.reals_in_expressions
+    points, shortfall = points.copy(), space.shortfall(points)
+    if not 0 < len(columns) <= _MOST_PROJECTED:
+        return points, shortfall
+    part, count = space.layout.select(columns), len(columns)
+    rows, probe = np.flatnonzero(shortfall), np.full((len(points), 1), 1e-7)
+    for _ in range(_NEWTON_STEPS):
+        if not len(rows):
+            break
+        unit = part.to_unit(points[rows][:, columns])
+        offsets = np.where(unit < 0.5, probe[rows], -probe[rows])
+        probes = np.repeat(points[rows], count, axis=0)
+        moved = part.from_unit(unit + offsets).ravel()
+        probes[np.arange(len(probes)), np.tile(columns, len(rows))] = moved
+        slopes = (space.shortfall(probes).reshape(-1, count) - shortfall[rows, None]) / offsets
+        slopes[((unit < 1e-15) & (slopes > 0)) | ((unit > 1 - 1e-15) & (slopes < 0))] = 0
+        squares = np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-200)
+        steps = slopes / squares * shortfall[rows, None] * (1 + 1e-6)
+        trial = points[rows]
+        trial[:, columns] = np.where(steps != 0, part.from_unit(unit - steps), trial[:, columns])
+        left = space.shortfall(trial)
+        better = left < shortfall[rows]
+        # The next probes must not reach across the boundary, where the slope turns.
+        length = abs(steps).max(axis=1) * np.minimum(left, shortfall[rows]) / shortfall[rows]
+        probe[rows, 0] = np.clip(length / 10, 1e-15, 1e-7)
+        points[rows[better]], shortfall[rows[better]] = trial[better], left[better]
+        rows = rows[better & (left > 0)]
+    return points, shortfall
+
+
+def _descend(
+    space: Space, origins: Array, rng: np.random.Generator, rounds: int, anchor: Array | None = None
+) -> tuple[Array, Array]:
+    """Local search on the shortfall. Among equals it takes the point nearest its origin."""
+    layout = space.layout
+    points, shortfall = origins.copy(), space.shortfall(origins)
+    homes, stuck = layout.to_unit(origins), np.zeros(len(points))
+    for _ in range(rounds):
+        if not len(rows := np.flatnonzero(shortfall)):
+            break
+        candidates = _nudge(layout, np.repeat(points[rows], _TRIES, axis=0), rng)
+        if anchor is not None and stuck[rows].max() > 1:
+            pull = np.repeat((stuck[rows] - 1) / 12, _TRIES) * rng.random(len(candidates))
+            candidates = _pull(layout, candidates, anchor, pull.clip(0, 1)[:, None], rng)
+        scores = space.shortfall(candidates).reshape(-1, _TRIES)
+        candidates = candidates.reshape(len(rows), _TRIES, -1)
+        moves = abs(layout.to_unit(candidates) - homes[rows, None])
+        distance = np.where(layout.nominal, moves > 0, moves).sum(axis=2)
+        chosen = np.arange(len(rows)), np.lexsort((distance, scores))[:, 0]
+        stuck[rows] += scores[chosen] >= shortfall[rows]
+        better = scores[chosen] <= shortfall[rows]
+        points[rows[better]] = candidates[chosen][better]
+        shortfall[rows[better]] = scores[chosen][better]
+    return points, shortfall
+
+
+def _nudge(layout: Layout, points: Array, rng: np.random.Generator) -> Array:
+    """Changes 1 to 8 columns of each point, by steps of all sizes."""
+    rows = np.repeat(np.arange(len(points)), np.resize([1, 2, 1, 2, 1, 2, 4, 8], len(points)))
+    columns = rng.integers(len(layout), size=len(rows))
+    part, old = layout.select(columns), points[rows, columns]
+    size, side = rng.random((2, len(rows)))
+    sign = np.sign(side - 0.5)
+    new = part.from_unit(part.to_unit(old) + sign * 1e-4**size)
+    new = np.where(part.discrete & (new == old), np.minimum(abs(old + sign), part.upper), new)
+    other = (old + 1 + np.floor(size * (part.levels - 1))) % np.maximum(part.levels, 1)
+    points[rows, columns] = np.where(part.nominal, other, new)
+    return points
+
+
+def _pull(
+    layout: Layout, points: Array, anchor: Array, share: Array, rng: np.random.Generator
+) -> Array:
+    between = points + share * (anchor - points)
+    between = np.where(layout.real, np.clip(between, layout.lower, layout.upper), np.rint(between))
+    copied = np.where(rng.random(points.shape) < share, anchor, points)
+    return np.where(layout.nominal | (rng.random(share.shape) < 0.5), copied, between)

@@ -1,4 +1,5 @@
 import io
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,9 +8,11 @@ from types import SimpleNamespace
 import msgspec
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy import stats
 
 import mixdice as md
+from mixdice.cli import main
 from mixdice.comparison import Comparison, Run, compare, from_coco, from_ioh
 from mixdice.comparison.significance import holm, signed_rank
 from mixdice.problems import Problem
@@ -360,3 +363,41 @@ def test_a_coco_problem_keeps_its_integers_and_constraints():
     assert list(map(type, problem.space.variables.values())) == [md.Binary, md.Integer, md.Real]
     assert problem({"x0": [1], "x1": [3], "x2": [0.5]}) == {"value": 81, "g1": -1}
     assert problem.constraints == {"g1": (None, 0)}
+
+
+def command(*arguments):
+    return CliRunner().invoke(main, ["compare", *arguments])
+
+
+def test_the_command_runs_records_and_reads_back(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rivals.py").write_text(
+        "import mixdice as md\n"
+        "def zeros(objective, problem, budget, seed):\n"
+        "    objective({'x': [0] * 8})\n"
+        "def small(seed):\n"
+        "    return md.problems.max_sat(8, seed)\n"
+    )
+    methods, problems = "-m random -m rivals.py:zeros", "-p max-sat:8 -p rivals.py:small"
+    ran = command(*f"{methods} {problems} -b 40 -s 7 --storage runs --plots out".split())
+    assert ran.exit_code == 0, ran.output
+    assert len(list((tmp_path / "out").glob("*.png"))) == 3
+    shown = json.loads(command("runs", "--json").stdout)
+    zeros = [md.problems.max_sat(8, seed)({"x": [0] * 8}) for seed in range(7)]
+    assert [row["median"] for row in shown["table"][1::2]] == [np.median(zeros)] * 2
+    assert shown["wins"]["random"]["rivals.py:zeros"] == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-m random", "Give methods and problems"),
+        ("-m random -p maxsat:9", "Did you mean 'max-sat'"),
+        ("-m random -p max-sat", "wrong number of sizes"),
+        ("-m random -p sphere:2,x", "whole numbers"),
+        ("-m dice -p sphere:2", "cannot search reals"),
+    ],
+)
+def test_the_command_explains_mistakes(arguments, message):
+    ran = command(*arguments.split())
+    assert ran.exit_code and message in ran.output

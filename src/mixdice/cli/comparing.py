@@ -56,7 +56,7 @@ def show(comparison: Comparison, as_json: bool) -> None:
 
 
 def save_plots(comparison: Comparison, folder: Path) -> None:
-    plots = {"dimension": comparison.plot_dimension}
+    plots: dict[str, Callable[[], Any]] = {"dimension": comparison.plot_dimension}
     if comparison.has_curves:
         plots |= {"convergence": comparison.plot_convergence, "runtimes": comparison.plot_runtimes}
     for name, plot in plots.items():

@@ -1,30 +1,26 @@
 """`compare`: every method on every problem with every seed."""
 
-import inspect
 import math
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from mixdice.comparison import record
+from mixdice.comparison import entries, record
 from mixdice.comparison.comparison import Comparison
+from mixdice.comparison.entries import ProblemSource
 from mixdice.comparison.record import Run
 from mixdice.comparison.running import Outsider, measure
 from mixdice.errors import InputError, MixdiceError, nearest, whole_number
 from mixdice.evaluators import Evaluator, Job, choose_evaluator
 from mixdice.goals import Failure, Goals
-from mixdice.methods import as_method
 from mixdice.problems import Problem
 from mixdice.progress import someone_is_watching
 from mixdice.protocol import Method
 from mixdice.study import FilePath
 
 Contender = str | Method[Any] | Outsider
-ProblemSource = Problem | Callable[[int], Problem]
 Key = tuple[str, str, int]
 
 # The options of `optimize` that leave a comparison fair.
@@ -59,13 +55,13 @@ def compare(
         raise InputError(f"compare has no option {name!r}. {nearest(name, _OPTIONS)}")
     if tolerance is not None and not (isinstance(tolerance, int | float) and tolerance >= 0):
         raise InputError(f"tolerance must be a number of at least 0, not {tolerance!r}.")
-    seeds = _seeds(seeds)
+    seeds = entries.seed_list(seeds)
     plan = _Plan(
-        _labelled_methods(methods),
-        _labelled_problems(problems, seeds[0]),
+        entries.labelled_methods(methods),
+        entries.labelled_problems(problems, seeds[0]),
         whole_number("budget", budget),
         tolerance,
-        options,
+        {name: x for name, x in options.items() if x is not None and x is not False},
     )
     keys = [(m, p, seed) for seed in seeds for p in plan.problems for m in plan.methods]
     evaluator = choose_evaluator(plan, whole_number("workers", workers), executor, None)
@@ -96,15 +92,14 @@ class _Plan:
         method = self.methods[label]
         if not isinstance(method, Method):
             return "noisy" if self.options.get("noisy") else ""
-        options = (f"{name}={value!r}" for name, value in sorted(self.options.items()) if value)
+        options = (f"{name}={value!r}" for name, value in sorted(self.options.items()))
         return " ".join([repr(method), *options])
 
     def __call__(self, params: Mapping[str, Key]) -> Run:
         method, label, seed = params["run"]
-        problem = _instance(self.problems[label], seed)
+        problem = entries.instance(self.problems[label], seed)
         goals = Goals(problem.objectives)
-        known = problem.optimum is not None and len(goals.signs) == 1
-        optimum = float(problem.optimum) if known and math.isfinite(problem.optimum) else None  # type: ignore[arg-type]
+        optimum = _optimum(problem)
         target = None
         if optimum is not None and self.tolerance is not None and not self.options.get("noisy"):
             target = optimum + goals.signs[0] * self.tolerance
@@ -112,7 +107,7 @@ class _Plan:
             method,
             label,
             seed,
-            family=_family(problem),
+            family=entries.family(problem),
             dimension=len(problem.space.layout),
             directions=list(goals.objectives.values()),
             budget=self.budget,
@@ -124,13 +119,19 @@ class _Plan:
         )
 
 
+def _optimum(problem: Problem) -> float | None:
+    if problem.optimum is None or len(problem.objectives) > 1 or not math.isfinite(problem.optimum):
+        return None
+    return float(problem.optimum)
+
+
 def _finished(evaluator: Evaluator, keys: list[Key]) -> Iterator[Run]:
     """The runs as they finish. After a failure, those under way still do."""
     jobs = (Job([number], {"run": key}) for number, key in enumerate(keys))
     errors: list[BaseException] = []
     while True:
         if not errors:
-            evaluator.submit(list(islice(jobs, evaluator.width - len(evaluator))))
+            evaluator.submit(list(islice(jobs, max(0, evaluator.width - len(evaluator)))))
         if not len(evaluator):
             break
         for job, outcome, _ in evaluator.collect():
@@ -151,9 +152,9 @@ def _stored(storage: FilePath, plan: _Plan, keys: list[Key]) -> dict[Key, Run]:
     wanted = set(keys)
     runs = [run for run in record.read(storage) if run.problem in plan.problems]
     for run in runs:
-        asked = {"budget": plan.budget, "tolerance": plan.tolerance}
+        asked: dict[str, Any] = {"budget": plan.budget, "tolerance": plan.tolerance}
         if run.method in plan.methods:
-            asked["setup"] = plan.setup(run.method)  # type: ignore[assignment]
+            asked["setup"] = plan.setup(run.method)
         for name, value in asked.items():
             if getattr(run, name) != value:
                 raise InputError(
@@ -178,67 +179,3 @@ def _bar(show: bool | None) -> Any:
         redirect_stdout=False,
         redirect_stderr=False,
     )
-
-
-def _seeds(seeds: int | Iterable[int]) -> list[int]:
-    if not isinstance(seeds, Iterable):
-        return list(range(whole_number("seeds", seeds)))
-    given = list(seeds)
-    if not given or not all(isinstance(x, Integral) for x in given) or len(set(given)) < len(given):
-        raise InputError(f"seeds must be a count or a list of different integers, not {seeds!r}.")
-    return list(map(int, given))
-
-
-def _labelled_methods(methods: Any) -> dict[str, Method[Any] | Outsider]:
-    def label(method: Any) -> str:
-        if isinstance(method, Method):
-            return method.name
-        return method if isinstance(method, str) else getattr(method, "__name__", repr(method))
-
-    labelled = _labelled("methods", methods, lambda items: list(map(label, items)))
-    for method in labelled.values():
-        if inspect.isclass(method):
-            raise InputError(f"A method is a name, an instance or a function, not {method!r}.")
-    return {name: x if callable(x) else as_method(x) for name, x in labelled.items()}
-
-
-def _labelled_problems(problems: Any, seed: int) -> dict[str, ProblemSource]:
-    def labels(sources: list[ProblemSource]) -> list[str]:
-        instances = [_instance(source, seed) for source in sources]
-        names = [problem.name for problem in instances]
-        return [
-            f"{x.name} d={len(x.space.layout)}" if names.count(x.name) > 1 else x.name
-            for x in instances
-        ]
-
-    return _labelled("problems", problems, labels)
-
-
-def _labelled(what: str, given: Any, name: Callable[[list[Any]], list[str]]) -> dict[str, Any]:
-    single = isinstance(given, str) or not isinstance(given, Iterable)
-    items = [given] if single else list(given.values() if isinstance(given, Mapping) else given)
-    labels = list(map(str, given)) if isinstance(given, Mapping) else name(items)
-    if not items:
-        raise InputError(f"There are no {what} to compare.")
-    for label in labels:
-        if labels.count(label) > 1:
-            raise InputError(f"Two {what} are called {label!r}. Give a dict with a label for each.")
-    return dict(zip(labels, items))
-
-
-def _instance(source: ProblemSource, seed: int) -> Problem:
-    foreign = type(source).__module__.startswith(("ioh", "cocoex"))
-    problem = (
-        source if isinstance(source, Problem) or foreign or not callable(source) else source(seed)
-    )
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"Expected a Problem or a function from a seed to one, got {problem!r}. "
-            "For problems of ioh and cocoex, mixdice.comparison has from_ioh and from_coco."
-        )
-    return problem
-
-
-def _family(problem: Problem) -> str:
-    """The name less its size, as in "max-sat-30" or "sphere(3, 2, 0)"."""
-    return re.sub(rf"([- _]d?=?{len(problem.space.layout)}|\([\d, ]+\))$", "", problem.name)

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +31,10 @@ class _Trace(NamedTuple):
 
 
 class _RunOver(BaseException):
-    """Not an `Exception`, which many optimizers would catch as one failed evaluation."""
+    """Ends an outside optimizer; with a message, for a mistake of its own.
+
+    Not an `Exception`, which many optimizers would catch as one failed evaluation.
+    """
 
 
 class _Stopwatch:
@@ -123,8 +125,11 @@ class _Recorder:
         self._answer: Params | None = None
 
     def run(self, optimizer: Outsider, seed: int) -> _Trace:
-        with suppress(_RunOver):
+        try:
             optimizer(self, self._problem, self._budget, seed)
+        except _RunOver as end:
+            if end.args:
+                raise InputError(*end.args) from None
         return _Trace(np.concatenate(self._scores), self._answer)
 
     def __call__(self, params: Params) -> Any:
@@ -156,7 +161,7 @@ class _Recorder:
         space = self._problem.space
         encoded = encode(space, [point])
         for column in np.flatnonzero(encoded.distances[0]):
-            raise InputError(f"{space.column_names[column]!r} is outside the space in {point}.")
+            raise _RunOver(f"{space.column_names[column]!r} is outside the space in {point}.")
         return not space.shortfall(encoded.points)[0]
 
 

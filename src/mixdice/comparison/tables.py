@@ -1,5 +1,6 @@
 """A comparison as data frames."""
 
+from collections import Counter
 from collections.abc import Mapping
 from itertools import combinations
 
@@ -74,10 +75,9 @@ def wins(problems: Mapping[str, Scores], methods: list[str], alpha: float | None
     else:
         tested = tests(problems)
         pairs = tested.loc[tested["adjusted"] < alpha, ["first", "second"]].to_numpy().tolist()
-    table = pd.DataFrame(0, index=methods, columns=methods)
-    for winner, loser in pairs:
-        table.loc[winner, loser] += 1
-    return table
+    counts = Counter(map(tuple, pairs))
+    rows = [[counts[winner, loser] for loser in methods] for winner in methods]
+    return pd.DataFrame(rows, index=methods, columns=methods)
 
 
 def _better_medians(scores: Scores) -> list[tuple[str, str]]:

@@ -57,10 +57,12 @@ class CMAES(Method[CMAESState]):
         gaussian = state.gaussian
         notes = np.empty((count, 1 + len(task.layout)))
         notes[:, 0] = gaussian["generation"]
-        notes[:, 1:] = samples = cma.colour(gaussian, rng.standard_normal(notes[:, 1:].shape))
+        normals = cma.orthogonal_normals(count, len(task.layout), rng)
+        notes[:, 1:] = samples = cma.colour(gaussian, normals)
         return Proposal(relaxed.to_points(task.layout, samples), notes)
 
     def update(self, task: Task, state: CMAESState, results: Results, rng: Generator) -> CMAESState:
+        """A repair counts as part of the objective: learning the repaired points is slower."""
         order = results.order
         notes = results.notes[order]
         late = notes[:, 0] != state.gaussian["generation"]

@@ -12,8 +12,6 @@ from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
-TUNE = dict(gens=1)
-
 
 @dataclass(frozen=True)
 class Part(State):
@@ -39,7 +37,7 @@ class Compose(Method[Parts]):
 
     continuous: Any = "cmaes"
     discrete: Any = "umda"
-    most_levels: int = 4
+    most_levels: int = 8
 
     def __post_init__(self) -> None:
         whole_number("most_levels", self.most_levels)
@@ -51,16 +49,17 @@ class Compose(Method[Parts]):
         return f"{self.continuous.name}+{self.discrete.name}"
 
     def resolve(self, task: Task) -> "Compose":
-        shares = self._shares(task)
         parts: dict[str, Any] = {}
-        for role, columns in shares.items():
+        for role, columns in self._shares(task).items():
             try:
                 parts[role] = getattr(self, role).resolve(_view(task, columns))
             except InputError as error:
                 raise InputError(f"In {self.name!r}, as the {role} method: {error}") from None
         if len(parts) == 2 and getattr(parts["discrete"], "population", 0) is None:
-            population = TUNE["gens"] * cma.default_population(len(task.layout))
-            parts["discrete"] = replace(parts["discrete"], population=population)
+            # A model that learns much more slowly than its partner drowns it in noise.
+            partner = getattr(parts["continuous"], "population", None)
+            population = 2 * (partner or cma.default_population(len(task.layout)))
+            parts["discrete"] = replace(parts["discrete"], population=max(population, task.width))
         return replace(self, **parts)
 
     def start(self, task: Task, warm: Results, rng: Generator) -> Parts:

@@ -23,15 +23,17 @@ class EAState(State):
 class EA(Method[EAState]):
     """Changes a few variables of the best point so far, and keeps the child unless it is worse.
 
-    kappa: How many variables change, on average.
+    kappa: How many variables change, on average: by default 1, and 0.3 in a composition, whose
+        continuous method needs most points to keep their levels.
     circular: Move to the next or previous level on a circle, whatever the kind of variable.
     """
 
-    kappa: float = 1.0
+    kappa: float | None = None
     circular: bool = False
 
     def __post_init__(self) -> None:
-        positive_number("kappa", self.kappa)
+        if self.kappa is not None:
+            positive_number("kappa", self.kappa)
         if self.circular not in (True, False):
             raise InputError(f"circular must be True or False, not {self.circular!r}.")
 
@@ -51,8 +53,9 @@ class EA(Method[EAState]):
         layout = task.layout
         n = len(layout)
         points = state.parent[None].repeat(count, axis=0)
-        changes = rng.random((count, n)) < self.kappa / n
-        if task.columns is None and not task.noisy:
+        alone = task.columns is None
+        changes = rng.random((count, n)) < (self.kappa or (1.0 if alone else 0.3)) / n
+        if alone and not task.noisy:
             # Alone, an unchanged child would only repeat its parent.
             idle = np.flatnonzero(~changes.any(axis=1))
             changes[idle, rng.integers(n, size=len(idle))] = True

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from mixdice.errors import InputError, whole_number
 from mixdice.methods import columns, relaxed
+from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
@@ -41,7 +42,8 @@ class UMDAState(State):
 class UMDA(Method[UMDAState]):
     """Draws each variable independently, and moves its probabilities towards the best points'.
 
-    population, selected: λ and μ. By default μ is a quarter of λ.
+    population, selected: λ and μ. By default λ is 20, or that of CMA-ES in a composition, and μ
+        a quarter of it.
     alpha: The share of the old probabilities that an update keeps.
     epsilon: The least probability of any level; by default it falls with the number of levels.
     """
@@ -63,20 +65,19 @@ class UMDA(Method[UMDAState]):
     def resolve(self, task: Task) -> "UMDA":
         if task.layout.real.any():
             raise self.refuse("cannot search reals without a step", "cmaes+umda")
-        return self
+        return replace(self, population=self._population(task))
 
     def start(self, task: Task, warm: Results, rng: Generator) -> UMDAState:
         layout = task.layout
         is_wide = layout.ordinal & (layout.levels > _MOST_COUNTED_LEVELS)
         tables, wide = self._tables(task, np.flatnonzero(~is_wide)), np.flatnonzero(is_wide)
-        population = self.population or (4 * self.selected if self.selected else 20)
         state = UMDAState(
             tables=tables,
             probabilities=np.repeat(1 / tables.levels, tables.levels),
             wide=wide,
             means=np.full(len(wide), 0.5),
             variances=np.full(len(wide), 1 / 12),
-            population=max(int(population), task.width),
+            population=max(self._population(task), task.width),
         )
         if len(warm):
             state = _learn(task, state, warm.points[: min(1 + len(warm) // 10, 20)], 0.7)
@@ -105,8 +106,8 @@ class UMDA(Method[UMDAState]):
         if self.alpha is not None:
             return _learn(task, state, results.points[best], 1 - self.alpha)
         # Few points and many levels call for small steps, or chance alone would fix the levels.
-        rate = TUNE["rate"] * len(best) / math.sqrt(len(state.probabilities) + len(state.wide))
-        return _learn(task, state, results.points[best], min(rate, TUNE["cap"]))
+        rate = len(best) / math.sqrt(len(state.probabilities) + len(state.wide))
+        return _learn(task, state, results.points[best], min(rate, 0.6))
 
     def generation_size(self, task: Task, state: UMDAState) -> int:
         return state.population
@@ -123,6 +124,10 @@ class UMDA(Method[UMDAState]):
             "centre": columns.named_values(wide, wide.layout.from_unit(state.means)),
         }
 
+    def _population(self, task: Task) -> int:
+        usual = 20 if task.columns is None else cma.default_population(len(task.space.layout))
+        return int(self.population or (4 * self.selected if self.selected else usual))
+
     def _tables(self, task: Task, counted: Array) -> Tables:
         levels = task.layout.levels[counted]
         if self.epsilon is not None:
@@ -133,9 +138,6 @@ class UMDA(Method[UMDAState]):
             floors = straying / np.maximum(levels - 1, 1)
         starts = levels.cumsum() - levels
         return Tables(counted, levels, starts, np.repeat(floors, levels), 1 - levels * floors)
-
-
-TUNE = dict(rate=0.5, cap=0.5)
 
 
 def _learn(task: Task, state: UMDAState, best: Array, rate: float) -> UMDAState:

@@ -75,6 +75,16 @@ def start(mean: Array, scales: Array | float, *, diagonal: bool = False) -> Gaus
     )
 
 
+def orthogonal_normals(count: int, n: int, rng: np.random.Generator) -> Array:
+    """Standard normal rows, the first n of them at right angles: no direction is tried twice."""
+    normal = rng.standard_normal((count, n))
+    if count > 1:
+        first = normal[:n]
+        q, r = np.linalg.qr(first.T)
+        first[:] = (q * np.copysign(np.sqrt((r * r).sum(axis=0)), r.diagonal())).T
+    return normal
+
+
 def colour(gaussian: Gaussian, normal: Array) -> Array:
     """Samples from rows of standard normal numbers."""
     shape = gaussian["shape"]

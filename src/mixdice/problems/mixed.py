@@ -5,11 +5,11 @@ the optimum, whose value is exactly 0, and deals the function's coordinates out 
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from mixdice.errors import InputError, whole_number
+from mixdice.errors import InputError, positive_number, whole_number
 from mixdice.models.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Categorical, Ordinal, Real, Space, Variable
@@ -21,7 +21,7 @@ BOUND = 5.0
 
 @dataclass(frozen=True, eq=False)
 class MixedBox:
-    """The box [-5, 5]^d as a space with the arrays `real`, `ordinal` and `nominal`."""
+    """A box around 0 as a space with the arrays `real`, `ordinal` and `nominal`."""
 
     space: Space
     grid: Array  # the coordinate of each level
@@ -29,22 +29,25 @@ class MixedBox:
     centre: Array  # a random point of the space, as coordinates
 
     @classmethod
-    def draw(cls, dr: int, do: int, dn: int, levels: int, rng: np.random.Generator) -> "MixedBox":
+    def draw(
+        cls, dr: int, do: int, dn: int, levels: int, rng: np.random.Generator, bound: float = BOUND
+    ) -> "MixedBox":
         dr, do, dn = (
             whole_number(*pair, least=0) for pair in zip(("dr", "do", "dn"), (dr, do, dn))
         )
         levels = whole_number("levels", levels, least=2)
+        bound = positive_number("bound", bound)
         if not dr + do + dn:
             raise InputError("One of dr, do and dn must be above 0.")
         variables: dict[str, Variable] = {
-            "real": Real(-BOUND, BOUND, size=dr),
+            "real": Real(-bound, bound, size=dr),
             "ordinal": Ordinal(range(levels), size=do),
             "nominal": Categorical(range(levels), size=dn),
         }
         space = Space({name: variable for name, variable in variables.items() if variable.size})
-        grid = BOUND * ((2 * np.arange(levels) + 1) / levels - 1)
+        grid = bound * ((2 * np.arange(levels) + 1) / levels - 1)
         shuffles = rng.permuted(np.tile(grid, (dn, 1)), axis=1)
-        centre = np.concatenate([0.8 * rng.uniform(-BOUND, BOUND, dr), rng.choice(grid, do + dn)])
+        centre = np.concatenate([0.8 * rng.uniform(-bound, bound, dr), rng.choice(grid, do + dn)])
         return cls(space, grid, shuffles, centre)
 
     def coordinates(self, params: Mapping[str, Array]) -> Array:
@@ -56,47 +59,35 @@ class MixedBox:
         return np.concatenate(parts, axis=1)
 
 
-def sphere(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
-    """Σ z², with `dr` reals, and `do` ordinals and `dn` nominals of `levels` levels each."""
-    return _mixed("sphere", lambda z: (z * z).sum(axis=1), dr, do, dn, levels, seed)
+@dataclass(frozen=True)
+class MixedFunction:
+    """A family of problems that share a formula, of the offsets from the optimum."""
+
+    name: str
+    formula: Callable[[Array], Array] = field(repr=False)
+
+    def __call__(
+        self,
+        dr: int,
+        do: int = 0,
+        dn: int = 0,
+        levels: int = 3,
+        seed: int = 0,
+        bound: float = BOUND,
+    ) -> Problem:
+        """`dr` reals within ±`bound`, and `do` ordinals and `dn` nominals of `levels` levels."""
+        rng = np.random.default_rng(seed)
+        box = MixedBox.draw(dr, do, dn, levels, rng, bound)
+        dealt = rng.permutation(len(box.centre))
+
+        def function(params: Mapping[str, Array]) -> Array:
+            return self.formula((box.coordinates(params) - box.centre)[:, dealt])
+
+        return Problem(f"{self.name}({dr}, {do}, {dn})", box.space, function, optimum=0.0)
 
 
-def ellipsoid(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
-    """A sphere whose coordinates weigh from 1 to 10^6."""
-    return _mixed("ellipsoid", _ellipsoid, dr, do, dn, levels, seed)
-
-
-def ackley(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
-    """A narrow funnel with ripples."""
-    return _mixed("ackley", _ackley, dr, do, dn, levels, seed)
-
-
-def griewank(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
-    """A wide bowl, on its usual range of ±600, with ripples that tie the coordinates together."""
-    return _mixed("griewank", _griewank, dr, do, dn, levels, seed)
-
-
-def rastrigin(dr: int, do: int = 0, dn: int = 0, levels: int = 3, seed: int = 0) -> Problem:
-    """A bowl with a local minimum near every point of the integer lattice."""
-    return _mixed("rastrigin", _rastrigin, dr, do, dn, levels, seed)
-
-
-TALK_FUNCTIONS: dict[str, Callable[..., Problem]] = {
-    factory.__name__: factory for factory in (sphere, ackley, ellipsoid, griewank, rastrigin)
-}
-
-
-def _mixed(
-    name: str, formula: Callable[[Array], Array], dr: int, do: int, dn: int, levels: int, seed: int
-) -> Problem:
-    rng = np.random.default_rng(seed)
-    box = MixedBox.draw(dr, do, dn, levels, rng)
-    dealt = rng.permutation(len(box.centre))
-
-    def function(params: Mapping[str, Array]) -> Array:
-        return formula((box.coordinates(params) - box.centre)[:, dealt])
-
-    return Problem(f"{name}({dr}, {do}, {dn})", box.space, function, optimum=0.0)
+def _sphere(z: Array) -> Array:
+    return (z * z).sum(axis=1)
 
 
 def _ellipsoid(z: Array) -> Array:
@@ -115,10 +106,21 @@ def _ackley(z: Array) -> Array:
 
 
 def _griewank(z: Array) -> Array:
-    z = z * (600 / BOUND)
+    z = z * (600 / BOUND)  # its usual range
     waves = np.cos(z / np.sqrt(np.arange(1, z.shape[1] + 1)))
     return (z * z).sum(axis=1) / 4000 + (1 - waves.prod(axis=1))
 
 
 def _rastrigin(z: Array) -> Array:
     return (z * z + 10 * _ripples(z)).sum(axis=1)
+
+
+sphere = MixedFunction("sphere", _sphere)
+ackley = MixedFunction("ackley", _ackley)
+ellipsoid = MixedFunction("ellipsoid", _ellipsoid)
+griewank = MixedFunction("griewank", _griewank)
+rastrigin = MixedFunction("rastrigin", _rastrigin)
+
+TALK_FUNCTIONS = {
+    family.name: family for family in (sphere, ackley, ellipsoid, griewank, rastrigin)
+}

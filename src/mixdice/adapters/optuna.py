@@ -58,7 +58,7 @@ class MixdiceSampler(optuna.samplers.BaseSampler):
         return vars(self) | {"_mutex": None, "_mirror": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _mutex=threading.Lock())
+        self.__dict__ = state | {"_mutex": threading.Lock()}
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial

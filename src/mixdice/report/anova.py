@@ -14,8 +14,8 @@ from mixdice.models.arrays import Array
 
 _MOST_FUNCTIONS = 800
 _MOST_LABELS = 100
-_PAIR_ROUNDS, _PAIRS_PER_ROUND = 4, 150
-_EVIDENCE_STEPS = 5
+_PAIR_ROUNDS, _PAIRS_PER_ROUND = 10, 150
+_EVIDENCE_STEPS = 8
 _LEAST_NOISE = 1e-5
 
 
@@ -33,7 +33,7 @@ class Basis:
         degree = min(degree, len(places) - 1)
         root = np.sqrt(mass)[:, None]
         table = np.linalg.qr(np.polynomial.legendre.legvander(2 * places - 1, degree) * root)[0]
-        prior = np.minimum(1.0, 2 / np.arange(1, degree + 1)) ** 3
+        prior = np.r_[1.0, 1.0, np.arange(3.0, degree + 1) ** -3][:degree]
         return cls(mass, np.pad(table[:, 1:] / root, ((0, 1), (0, 0))), prior)
 
     @classmethod
@@ -65,19 +65,22 @@ def fit(bases: list[Basis], levels: Array, values: Array) -> Effects:
     singles = np.array([bases[c].table[levels[:, c], f] for c, f in zip(column, function)])
     prior = np.array([bases[c].prior[f] for c, f in zip(column, function)])
     model = _Regression(values)
-    model.add(singles, np.c_[np.arange(len(column)), np.full(len(column), -1)], column, prior)
+    terms = np.c_[np.arange(len(column)), np.full(len(column), -1)]
+    # A variable's ripples have a variance of their own, so that a parabola can do without them.
+    ripples = prior < [bases[c].prior[0] for c in column]
+    model.add(singles, terms, 2 * column + ripples, prior)
     candidates = column[:, None] < column
     # Of this many pairs without any effect, the luckiest rarely scores as much.
     threshold = 2 * np.log(max(candidates.sum(), 1)) + 4
     for _ in range(_PAIR_ROUNDS):
         pairs = _promising_pairs(singles, model.residuals, candidates, prior)
-        candidates[tuple(pairs.T)] = False
-        groups = len(bases) + pairs[:, 0] * len(column) + pairs[:, 1]
+        groups = 2 * len(bases) + pairs[:, 0] * len(column) + pairs[:, 1]
         model.add(singles[pairs[:, 0]] * singles[pairs[:, 1]], pairs, groups, np.ones(len(pairs)))
-        model.keep((model.terms[:, 1] < 0) | (model.significance > threshold))
-        if not np.isin(groups, model.groups).any():
+        model.prune(np.flatnonzero(model.terms[:, 1] >= 0), threshold)
+        kept = np.isin(groups, model.groups)
+        candidates[tuple(pairs[kept].T)] = False
+        if not kept.any() or len(model.groups) > len(column) + _MOST_FUNCTIONS // 2:
             break
-        candidates[tuple(pairs[~np.isin(groups, model.groups)].T)] = True
     tables: dict[tuple[int, ...], Array] = defaultdict(float)  # type: ignore[arg-type]
     for term, weight in zip(model.terms, model.weights):
         term = term[term >= 0]
@@ -107,7 +110,7 @@ def _promising_pairs(singles: Array, residuals: Array, candidates: Array, prior:
     squares = centred**2
     scores = ((centred * residuals.astype(np.float32)) @ centred.T) ** 2
     # Fine ripples often match by chance, so a smooth pair goes first.
-    scores *= candidates * np.outer(prior, prior) ** 0.1 / (squares @ squares.T + 1e-6)
+    scores *= candidates * np.outer(prior, prior) ** 0.05 / (squares @ squares.T + 1e-6)
     count = min(_PAIRS_PER_ROUND, len(residuals) // 10, int(candidates.sum()))
     best = np.argpartition(-scores, count, axis=None)[:count]
     return np.transpose(np.unravel_index(best[candidates.flat[best]], scores.shape))
@@ -141,7 +144,20 @@ class _Regression:
             self._reestimate()
         self._solve()
 
-    def keep(self, kept: Array) -> None:
+    def prune(self, suspects: Array, threshold: float) -> None:
+        """Drops suspects whose squared t is too low: one by one, since twins hide each other."""
+        kept = np.ones(len(self.terms), dtype=bool)
+        factor = self._factor[:, suspects] * np.sqrt(self._scales * self._prior)[suspects]
+        weights, covariance = self.weights[suspects], factor.T @ factor
+        while len(left := np.flatnonzero(kept[suspects])):
+            scores = weights[left] ** 2 / covariance[left, left]
+            if scores.min() > threshold:
+                break
+            weakest = left[scores.argmin()]
+            gain = covariance[weakest] / covariance[weakest, weakest]
+            weights -= gain * weights[weakest]
+            covariance -= np.outer(gain, covariance[weakest])
+            kept[suspects[weakest]] = False
         self._gram, self._features = self._gram[np.ix_(kept, kept)], self._features[kept]
         self.terms, self.groups = self.terms[kept], self.groups[kept]
         self._means, self._prior = self._means[kept], self._prior[kept]
@@ -156,15 +172,13 @@ class _Regression:
         precision = self._gram * np.outer(root, root / self._noise) + np.eye(len(root))
         factor = lapack.dtrtri(lapack.dpotrf(precision, lower=True)[0], lower=True)[0]
         weights = factor.T @ (factor @ (root * (self._features @ self._values))) / self._noise
-        self._variances = (factor**2).sum(axis=0)
-        self.significance = weights**2 / self._variances
-        self.weights = weights * root
+        self._factor, self.weights = factor, weights * root
         self.residuals = self._values - self.weights @ self._features
 
     def _reestimate(self) -> None:
         """MacKay's fixed point for the variances that make the values most likely."""
         group = np.unique(self.groups, return_inverse=True)[1]
-        determined = np.maximum(1 - self._variances, 1e-9)
+        determined = np.maximum(1 - (self._factor**2).sum(axis=0), 1e-9)
         scales = np.bincount(group, self.weights**2 / self._prior) / np.bincount(group, determined)
         self._scales = np.clip(scales, 1e-10, 1e3)[group]
         freedom = max(len(self._values) - 1 - determined.sum(), 1)

@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mixdice.goals import LARGEST
 from mixdice.models.arrays import Array
-from mixdice.report.outliers import fences
+from mixdice.report.outliers import ordinary
 
 BLUE, PALE, ORANGE, RED, GREY, INK = (
     "#2563b0",
@@ -42,7 +43,7 @@ def panels(
     """A figure with `count` axes in rows of this height."""
     across = min(across, count)
     down = math.ceil(count / across)
-    figure = Plot(figsize=(width, height * down), layout="constrained")
+    figure = Plot(figsize=(width, height * down), layout=ConstrainedLayoutEngine(h_pad=0.07))
     grid = list(figure.subplots(down, across, squeeze=False, **options).flat)
     for axes in grid[count:]:
         axes.remove()
@@ -71,23 +72,18 @@ def thin(rows: Array, most: int = _MOST_DOTS) -> Array:
     return rows[:: max(1, math.ceil(len(rows) / most))]
 
 
-def dots(axes: Axes, x: Array, y: Array, color: str, name: str | None = None, **style: Any) -> None:
+def dots(axes: Axes, x: Array, y: Array, color: str, name: str = "", size: float = 3.5) -> None:
     if len(x):
-        style = {"marker": "o", "markersize": 4.5 if len(x) < 300 else 2.8} | style
-        axes.plot(x, y, linestyle="", markeredgewidth=0, color=color, label=name, **style)
+        axes.plot(x, y, "o", markersize=size, markeredgewidth=0, color=color, label=name)
 
 
-def tame(values: Array, needed: Array | None = None) -> Array:
-    """Values that an axis can show: a penalty is drawn just past the rest, unless `needed`."""
-    finite = values[np.isfinite(values)]
-    if not len(finite):
-        return np.where(np.isnan(values), np.nan, np.sign(values))
-    low, high = fences(finite, 20)
-    shown = finite[(finite >= low) & (finite <= high)]
+def tame(values: Array, needed: Array | None = None, jump: float = 100) -> Array:
+    """Values that an axis can show: a penalty is put just past the rest, unless `needed`."""
+    shown = values[ordinary(values, jump)]
     if needed is not None:
         shown = np.r_[shown, needed[np.isfinite(needed)]]
-    shown = np.clip(shown if len(shown) else finite, -LARGEST, LARGEST)
-    margin = 0.05 * np.ptp(shown)
+    shown = np.clip(shown, -LARGEST, LARGEST)
+    margin = 0.08 * (np.ptp(shown) or abs(shown[0]) or 1)
     return np.clip(values, shown.min() - margin, shown.max() + margin)
 
 
@@ -96,4 +92,4 @@ def suits_log_scale(values: Array) -> bool:
     positive = values[values > 0]
     if not len(positive) or (values < 0).any() or positive.max() > 1e200:
         return False
-    return bool(np.quantile(positive, 0.99) / 1000 > positive.min())
+    return bool(positive.max() / 1000 > positive.min())

@@ -11,8 +11,7 @@ from mixdice.history import FAILED
 from mixdice.models.arrays import Array
 from mixdice.report import canvas
 from mixdice.report.canvas import BLUE, GREY, INK, ORANGE, PALE, RED
-from mixdice.report.outcomes import failure_reasons, feasible
-from mixdice.report.outliers import fences
+from mixdice.report.reasons import failure_reasons
 from mixdice.report.text import label, show
 from mixdice.result import Result
 
@@ -39,13 +38,14 @@ def pareto(result: Result) -> Figure:
         raise InputError("A Pareto front needs several objectives. Use plots.convergence.")
     if result.best is None:
         return canvas.message("No trial is feasible, so there is no front.")
-    front = canvas.thin(result._front[1][:, : len(names)])
+    front = canvas.thin(result.front[1][:, : len(names)])
     balanced = np.array([list(result.value.values())])
     figure, (axes,) = canvas.panels(height=4.4)
     if len(names) > 3:
         _draw_parallel(axes, np.r_[front, balanced], names)
     else:
-        others = result.history.measured[canvas.thin(result.rows[feasible(result)]), : len(names)]
+        rows = canvas.thin(result.rows[result.history.feasible(result.rows)])
+        others = result.history.measured[rows, : len(names)]
         _draw_front(axes, others, np.r_[front, balanced], names)
     canvas.legend(figure, axes)
     return figure
@@ -67,64 +67,69 @@ def failures(result: Result) -> Figure:
 
 
 def _draw_convergence(axes: Axes, result: Result, at: int) -> None:
-    history, rows, ok = result.history, result.rows, feasible(result)
+    history, rows, ok = result.history, result.rows, result.history.feasible(result.rows)
     name, sign = history.goals.names[at], history.goals.signs[at]
     failed = history.status[rows] == FAILED
-    values = np.where(failed, np.nan, history.measured[rows, at])
-    best = sign * np.fmin.accumulate(np.where(ok, sign * values, np.nan))
-    values = _choose_scale(axes, values, best[-1:])
-    for group, color, kind in ((~ok & ~failed, GREY, "infeasible"), (ok, PALE, "trial")):
+    exact = np.where(failed, np.nan, history.measured[rows, at])
+    values = _choose_scale(axes, exact, np.sort(sign * exact[ok])[:1] * sign)
+    true = values == exact
+    for group, color, kind in ((~ok & true, GREY, "infeasible"), (ok & true, PALE, "trial")):
         shown = canvas.thin(np.flatnonzero(group))
-        canvas.dots(axes, rows[shown], values[shown], color, kind)
+        canvas.dots(axes, rows[shown], values[shown], color, kind, 5 if len(rows) < 300 else 3)
+    if len(shown := canvas.thin(np.flatnonzero(~true & ~failed), 300)):
+        axes.plot(rows[shown], values[shown], "x", color=INK, ms=4, label="off the scale")
     if failed.any():
         marks = canvas.thin(rows[failed], 300)
         edge = axes.get_xaxis_transform()
         axes.plot(marks, marks * 0 + 0.985, "|", color=RED, ms=5, transform=edge, label="failed")
-    rows, values = rows[ok], values[ok]
-    if len(rows) and result.noisy:
-        # The best single draw is luck, and would promise too much.
-        parts = np.array_split(np.arange(len(rows)), int(np.sqrt(len(rows))))
-        medians = np.array([(rows[part].mean(), np.median(values[part])) for part in parts])
-        axes.plot(*medians.T, color=BLUE, lw=2, label="running median")
-        estimate = result.value[name] if len(result.objectives) > 1 else result.value
-        if estimate > 0 or axes.get_yscale() == "linear":
-            axes.axhline(estimate, color=ORANGE, ls="--", label="estimate at the best settings")
-    elif len(rows):
-        best = sign * np.minimum.accumulate(sign * values)
-        steps = np.r_[0, canvas.thin(np.flatnonzero(np.diff(best))[::-1] + 1)[::-1]]
-        x, y = np.r_[rows[steps], result.rows[-1]], np.r_[best[steps], best[-1]]
-        axes.step(x, y, where="post", color=BLUE, lw=2, label="best so far")
     axes.set_ylabel(_with_direction(result, name))
     axes.grid(axis="y", color="#eceef1")
+    if ok.any():
+        (_draw_median if result.noisy else _draw_best)(axes, result, at, rows[ok], values[ok])
+
+
+def _draw_best(axes: Axes, result: Result, at: int, rows: Array, values: Array) -> None:
+    sign = result.history.goals.signs[at]
+    best = sign * np.minimum.accumulate(sign * values)
+    steps = np.r_[0, canvas.thin(np.flatnonzero(np.diff(best))[::-1] + 1)[::-1]]
+    x, y = np.r_[rows[steps], result.rows[-1]], np.r_[best[steps], best[-1]]
+    axes.step(x, y, where="post", color=BLUE, lw=2, label="best so far")
+
+
+def _draw_median(axes: Axes, result: Result, at: int, rows: Array, values: Array) -> None:
+    """Under noise the best single draw is luck, and would promise too much."""
+    parts = np.array_split(np.arange(len(rows)), int(np.sqrt(len(rows))))
+    medians = np.array([(rows[part].mean(), np.median(values[part])) for part in parts])
+    axes.plot(*medians.T, color=BLUE, lw=2, label="running median")
+    if result.best is not None:
+        estimate = list(result.value.values())[at] if len(result.objectives) > 1 else result.value
+        axes.axhline(estimate, color=ORANGE, ls="--", label="estimate at the best settings")
 
 
 def _choose_scale(axes: Axes, values: Array, best: Array) -> Array:
     """Sets a linear or logarithmic y axis, and returns the values as it can show them."""
-    tame = canvas.tame(values, best)
-    if not canvas.suits_log_scale(tame):
-        return tame
-    # The early trials of a converged search are far out, yet no penalties.
-    positive = values[(values > 0) & np.isfinite(values)]
-    ceiling = 10 ** min(max(fences(np.log10(positive), 3)[1], np.log10(np.nanmax(tame))), 200)
-    top = positive[positive <= 1.001 * ceiling].max()
-    if (values == 0).any():
-        axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(max(positive.min(), 1e-30))))
+    roomy = canvas.tame(values, best, jump=1e4)
+    if not canvas.suits_log_scale(roomy):
+        return canvas.tame(values, best)
+    if (roomy == 0).any():
+        least = max(roomy[roomy > 0].min(), np.nanmax(roomy) * 1e-40)
+        axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(least)))
         axes.yaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]
     else:
         axes.set_yscale("log")
-    return np.clip(values, 0, 2 * top)
+    return roomy
 
 
 def _draw_front(axes: Axes, others: Array, front: Array, names: list[str]) -> None:
     """The last row of `front` is its most balanced trial."""
     columns = [canvas.tame(np.r_[a, b], b) for a, b in zip(others.T, front.T)]
     x, y, *shade = (column[len(others) :] for column in columns)
-    canvas.dots(axes, *(column[: len(others)] for column in columns[:2]), "#d3d7dc", "dominated")
+    canvas.dots(axes, columns[0][: len(others)], columns[1][: len(others)], "#d3d7dc", "dominated")
     if shade:
         marks = axes.scatter(x, y, 22, shade[0], cmap="viridis", lw=0, zorder=3, label="front")
-        axes.figure.colorbar(marks, label=names[2]).outline.set_visible(False)  # type: ignore[operator]
+        axes.figure.colorbar(marks, label=names[2]).ax.spines[:].set_visible(False)
     else:
-        canvas.dots(axes, x, y, BLUE, "front", markersize=5)
+        canvas.dots(axes, x, y, BLUE, "front", size=5)
     ring = {"mfc": "none", "mec": ORANGE, "mew": 2, "ms": 12, "zorder": 4}
     axes.plot(x[-1], y[-1], "o", label="most balanced", **ring)  # type: ignore[arg-type]
     axes.set(xlabel=names[0], ylabel=names[1])

@@ -18,7 +18,7 @@ from mixdice import __version__
 from mixdice.history import COMPLETE
 from mixdice.report import plots
 from mixdice.report.influence import influence
-from mixdice.report.outcomes import failure_reasons, feasible
+from mixdice.report.reasons import failure_reasons
 from mixdice.report.text import shorten, show
 from mixdice.report.variable_plots import NO_PAIRS
 from mixdice.result import Result, finished_trials
@@ -61,8 +61,7 @@ def render(result: Result, title: str) -> str:
 def _facts(result: Result) -> dict[str, Any]:
     history, rows = result.history, result.rows
     complete = history.status[rows] == COMPLETE
-    ok = feasible(result)
-    front = result._front[0]
+    front = result.front[0]
     listed = front[np.linspace(0, len(front) - 1, min(len(front), _MOST_ROWS)).astype(int)]
     inside = rows[complete & history.inside[rows]]
     nearest = inside[np.argsort(history.scores(inside)[:, 0])[:1]]
@@ -70,7 +69,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "result": result,
         "goals": history.goals,
         "complete": int(complete.sum()),
-        "feasible": int(ok.sum()),
+        "feasible": int(history.feasible(rows).sum()),
         "outside": int((~history.inside[rows]).sum()),
         "pending": len(history.pending),
         "trial": result.best_trial or next(iter(finished_trials(history, nearest)), None),

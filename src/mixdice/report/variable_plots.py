@@ -3,10 +3,12 @@
 `output` is an objective or a constrained output; by default, the first objective.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from mixdice.models.arrays import Array
 from mixdice.report import canvas
@@ -14,11 +16,12 @@ from mixdice.report.canvas import BLUE, INK, ORANGE, PALE
 from mixdice.report.influence import Influence, influence
 from mixdice.report.text import label, values_of, variable_of
 from mixdice.result import Result
+from mixdice.space import Space
 from mixdice.space.variables import Labelled
 
-MOST_BARS, MOST_PANELS, MOST_MAPPED = 20, 12, 40
+_MOST_BARS, _MOST_PANELS, _MOST_MAPPED = 15, 12, 40
 NO_PAIRS = "No pair of variables was found to act together."
-_MOST_LABELS = 10
+_MOST_LABELS = 8
 
 
 def importance(result: Result, output: str | None = None) -> Figure:
@@ -27,7 +30,7 @@ def importance(result: Result, output: str | None = None) -> Figure:
     if found.doubt:
         return canvas.message(found.doubt)
     total, names = found.total, result.space.column_names
-    columns = list(total)[:MOST_BARS]
+    columns = list(total)[:_MOST_BARS]
     figure, (axes,) = canvas.panels(height=1.0 + 0.25 * len(columns))
     places = range(len(columns))
     bars = axes.barh(places, [total[column] for column in columns], 0.7, color=PALE)
@@ -37,7 +40,7 @@ def importance(result: Result, output: str | None = None) -> Figure:
         canvas.legend(figure, axes)
     axes.bar_label(bars, fmt="{:.1%}", padding=3, fontsize=9, color=INK)
     axes.set_yticks(places, [label(names[column]) for column in columns])
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     rest = f" (the first {len(columns)} of {len(total):,} variables)" * (len(total) > len(columns))
     axes.set_xlabel(f"share of the variance of {label(found.output)}{rest}")
     axes.set_ylim(len(columns) - 0.4, -0.6)
@@ -53,15 +56,21 @@ def effects(result: Result, output: str | None = None) -> Figure:
     found = influence(result, output)
     if not len(found.rows):
         return canvas.message("No trial has a result.")
-    columns = list(found.total or range(len(result.space.layout)))[:MOST_PANELS]
+    columns = list(found.total or range(len(result.space.layout)))[:_MOST_PANELS]
+    space, names = result.space, result.space.column_names
     across = 4 if len(columns) > 9 or len(columns) in (4, 7, 8) else 3
     figure, grid = canvas.panels(len(columns), height=2.3, across=across, sharey=True)
     for column, axes in zip(columns, grid):
-        _draw_effect(axes, result, found, column)
+        draw = _draw_labels if isinstance(variable_of(space, column), Labelled) else _draw_numbers
+        draw(axes, space, column, _effect(result, found, column))
+        axes.set_title(label(names[column], 24), size=10, color=INK)
     for axes in grid[::across]:
         axes.set_ylabel(label(found.output, 22))
     if found.doubt:
-        figure.suptitle("Trials only: there is no reliable model of them.", size=9, color=INK)
+        which = f" The first {len(columns)} variables." * (len(result.space.layout) > len(columns))
+        figure.suptitle(
+            f"Trials only: there is no reliable model of them.{which}", size=9, color=INK
+        )
     return figure
 
 
@@ -72,12 +81,12 @@ def dependencies(result: Result, output: str | None = None) -> Figure:
         return canvas.message(found.doubt or NO_PAIRS)
     strongest = sorted(found.pairs, key=lambda pair: -found.pairs[pair])
     ranked = [column for pair in strongest for column in pair]
-    if len(found.alone) <= MOST_PANELS:
+    if len(found.alone) <= _MOST_PANELS:
         ranked += found.alone
-    columns = sorted(list(dict.fromkeys(ranked))[:MOST_MAPPED])
+    columns = sorted(list(dict.fromkeys(ranked))[:_MOST_MAPPED])
     shares = np.array([[found.pairs.get((i, j), 0.0) for j in columns] for i in columns])
     shares = np.ma.masked_equal(shares + shares.T, 0)
-    side = min(2.4 + 0.3 * len(columns), 7.5)
+    side = min(2.0 + 0.25 * len(columns), 7.5)
     figure, (axes,) = canvas.panels(height=side, width=side + 1.2)
     cells = axes.pcolormesh(
         shares, cmap=canvas.BLUES.with_extremes(bad="#f3f5f7"), vmin=0, edgecolors="white", lw=1
@@ -91,60 +100,86 @@ def dependencies(result: Result, output: str | None = None) -> Figure:
         text.set_rotation_mode("anchor")
     axes.spines[:].set_visible(False)
     axes.invert_yaxis()
-    bar = figure.colorbar(cells, format=PercentFormatter(1), shrink=0.8)
+    if not set(ranked) <= set(columns):
+        axes.set_title(f"the {len(columns)} variables in the strongest pairs", size=9, color=INK)
+    bar = figure.colorbar(cells, format=StrMethodFormatter("{x:.1%}"), shrink=0.8)
     bar.set_label(f"share of the variance of {label(found.output, 16)}", size=9)
     bar.ax.tick_params(labelsize=9, length=0)
     bar.ax.spines[:].set_visible(False)
     return figure
 
 
-def _draw_effect(axes: Axes, result: Result, found: Influence, column: int) -> None:
-    history, space = result.history, result.space
-    curve = found.curves.get(column)
+class _Effect(NamedTuple):
+    """One panel's contents, with the column's entries as points."""
+
+    seen: Array
+    values: Array
+    grid: Array
+    line: Array | None
+    best: Array  # one entry, or none
+
+
+def _effect(result: Result, found: Influence, column: int) -> _Effect:
+    history, curve = result.history, found.curves.get(column)
+
+    def entries(rows: Any) -> tuple[Array, Array]:
+        points = history.points[rows].astype(float)
+        active = result.space.conditions.mask(points)[:, column]
+        return points[active, column], active
+
     shown = canvas.thin(np.arange(len(found.rows)), 250)
-    points = history.points[found.rows[shown]].astype(float)
-    if curve is None:
-        values = canvas.tame(history.measured[found.rows, history.goals.names.index(found.output)])
+    seen, active = entries(found.rows[shown])
+    best = entries([result.best_trial.id] if result.best_trial else [])[0]
+    if curve is not None:
+        return _Effect(seen, curve.trials[shown][active], curve.points, curve.values, best)
+    values = canvas.tame(history.measured[found.rows, history.goals.names.index(found.output)])
+    return _Effect(seen, values[shown][active], np.unique(seen), None, best)
+
+
+def _draw_numbers(axes: Axes, space: Space, column: int, effect: _Effect) -> None:
+    seen, grid, best = (
+        values_of(space, column, x) for x in (effect.seen, effect.grid, effect.best)
+    )
+    canvas.dots(axes, seen, effect.values, PALE)
+    if effect.line is not None:
+        axes.plot(grid, effect.line, color=BLUE, lw=2.2)
+    _mark(axes, best)
+    if space.layout.log[column] and len(seen):
+        axes.set_xscale("log")
+        if np.ptp(np.log10(axes.get_xlim())) > 1:
+            axes.xaxis.set_minor_formatter(NullFormatter())
     else:
-        values = curve.trials
-    active = space.conditions.mask(points)[:, column]
-    seen, values = points[active, column], values[shown][active]
-    best = history.points[[result.best_trial.id] if result.best_trial else []].astype(float)
-    best = best[space.conditions.mask(best)[:, column], column]
-    grid, line = (np.unique(seen), None) if curve is None else (curve.points, curve.values)
-    title = label(space.column_names[column], 24)
-    if isinstance(variable_of(space, column), Labelled):
-        kept = _levels_to_show(grid, line, best, nominal=space.layout.nominal[column])
-        title += f" ({len(kept)} of {len(grid)})" * (len(kept) < len(grid))
-        names = [label(name, 12) for name in values_of(space, column, grid[kept]).tolist()]
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        axes.set_xticks(range(len(kept)), names, **(slanted if len("  ".join(names)) > 24 else {}))
-        axes.set_xlim(-0.6, len(kept) - 0.4)
-        trial, place = np.nonzero(seen[:, None] == grid[kept])
-        jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(place))
-        canvas.dots(axes, place + jitter, values[trial], PALE, markersize=3.5)
-        if line is not None:
-            places = np.arange(len(kept))
-            axes.hlines(line[kept], places - 0.35, places + 0.35, color=BLUE, lw=2.2, zorder=3)
-        best = np.flatnonzero(np.isin(grid[kept], best))
+        whole = grid.dtype.kind == "i"
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10]))
+
+
+def _draw_labels(axes: Axes, space: Space, column: int, effect: _Effect) -> None:
+    kept = _levels_to_show(effect, nominal=space.layout.nominal[column])
+    levels, places = effect.grid[kept], np.arange(len(kept))
+    trial, place = np.nonzero(effect.seen[:, None] == levels)
+    jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(place))
+    canvas.dots(axes, place + jitter, effect.values[trial], PALE)
+    if effect.line is not None:
+        axes.hlines(effect.line[kept], places - 0.35, places + 0.35, color=BLUE, lw=2.2, zorder=3)
+    _mark(axes, places[np.isin(levels, effect.best)])
+    names = [label(name, 14) for name in values_of(space, column, levels).tolist()]
+    if max(map(len, names), default=0) * len(names) > 24:
+        axes.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
     else:
-        canvas.dots(axes, values_of(space, column, seen), values, PALE, markersize=3.5)
-        if line is not None:
-            axes.plot(values_of(space, column, grid), line, color=BLUE, lw=2.2)
-        best = values_of(space, column, best)
-        if space.layout.log[column] and len(seen):
-            axes.set_xscale("log")
-            if np.ptp(np.log10(axes.get_xlim())) > 1:
-                axes.xaxis.set_minor_formatter(NullFormatter())
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(4, integer=best.dtype.kind == "i"))
-    for place in best:
+        axes.set_xticks(places, names)
+    axes.set_xlim(-0.6, len(kept) - 0.4)
+    if len(kept) < len(effect.grid):
+        axes.set_xlabel(f"{len(kept)} of {len(effect.grid):,} labels tried", size=9, color=INK)
+
+
+def _mark(axes: Axes, places: Array) -> None:
+    for place in places.tolist():
         axes.axvline(place, color=ORANGE, lw=1.2, ls="--", zorder=1)
-    axes.set_title(title, size=10, color=INK)
 
 
-def _levels_to_show(grid: Array, line: Array | None, best: Array, *, nominal: bool) -> Array:
+def _levels_to_show(effect: _Effect, *, nominal: bool) -> Array:
     """Places on the grid: all of a few labels; of many, the extremes or an even choice."""
+    _, _, grid, line, best = effect
     places = np.arange(len(grid))
     if len(grid) <= _MOST_LABELS:
         return places

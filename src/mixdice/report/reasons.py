@@ -1,17 +1,11 @@
-"""The finished trials, sorted by how they ended."""
+"""Failed trials, by reason."""
 
 import re
 from collections import defaultdict
 
-from mixdice.models.arrays import Array
 from mixdice.result import Result
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-
-
-def feasible(result: Result) -> Array:
-    """For each of `result.rows`, whether it is complete, in the space and within constraints."""
-    return result.history.inside[result.rows] & (result.history.scores(result.rows)[:, 0] == 0)
 
 
 def failure_reasons(result: Result) -> list[tuple[str, list[int]]]:

@@ -1,0 +1,115 @@
+"""The adapters beside Optuna's default sampler and `RandomizedSearchCV`.
+
+python -m benchmarks.adapters [sampler_cost|sampler_quality|search]
+"""
+
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import optuna
+from scipy import stats
+from sklearn.datasets import load_digits
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import RandomizedSearchCV
+from sklearn.svm import SVC
+
+from mixdice.adapters.optuna import MixdiceSampler
+from mixdice.adapters.sklearn import MixdiceSearchCV
+
+SEEDS = range(6, 11)
+
+
+def mixed(seed):
+    """Six reals, two integers and two categories, with a hidden optimum of 0."""
+    rng = np.random.default_rng(seed)
+    centre, costs = rng.uniform(-3, 3, 8), rng.permuted(np.tile(np.arange(5.0), (2, 1)), axis=1)
+    centre[6:] = np.rint(centre[6:])
+
+    def objective(trial):
+        x = [trial.suggest_float(f"x{at}", -5, 5) for at in range(6)]
+        x += [trial.suggest_int(f"i{at}", -5, 5) for at in range(2)]
+        chosen = [trial.suggest_categorical(f"c{at}", range(5)) for at in range(2)]
+        return ((x - centre) ** 2).sum() + costs[[0, 1], chosen].sum()
+
+    return objective
+
+
+def branching(seed):
+    """Three models with two reals each; the best reaches 0."""
+    rng = np.random.default_rng(seed)
+    centres, floors = rng.uniform(-3, 3, (3, 2)), rng.permutation(3)
+
+    def objective(trial):
+        model = trial.suggest_categorical("model", range(3))
+        x = [trial.suggest_float(f"x{model}{at}", -5, 5) for at in range(2)]
+        return ((x - centres[model]) ** 2).sum() + floors[model]
+
+    return objective
+
+
+def cpu_seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def sampler_cost():
+    """CPU ms a trial in all, Optuna's own work included, between these counts of trials."""
+    ends = [100, 200, 1000, 2000, 9000, 10_000]
+    print("| sampler |", *(f"to {end:,} |" for end in ends))
+    for name, sampler, most in [
+        ("mixdice", MixdiceSampler(seed=0), 10_000),
+        ("mixdice, budget=10_000", MixdiceSampler(seed=0, budget=10_000), 10_000),
+        ("TPE", optuna.samplers.TPESampler(seed=0), 2000),
+        ("random", optuna.samplers.RandomSampler(seed=0), 10_000),
+    ]:
+        study = optuna.create_study(sampler=sampler)
+        counts = np.diff([0, *(end for end in ends if end <= most)]).tolist()
+        costs = [cpu_seconds(study.optimize, mixed(0), count) / count for count in counts]
+        print(f"| {name} |", *(f"{1000 * cost:.2f} |" for cost in costs), flush=True)
+
+
+def sampler_quality():
+    """The median best value after 50 and 100 trials."""
+    print("| problem | sampler | 50 | 100 |")
+    for problem in (mixed, branching):
+        for sampler in (MixdiceSampler, optuna.samplers.TPESampler):
+            bests = []
+            for seed in SEEDS:
+                study = optuna.create_study(sampler=sampler(seed=seed))
+                study.optimize(problem(seed), 100)
+                bests.append(np.minimum.accumulate([x.value for x in study.trials])[[49, 99]])
+            cells = (f"{best:.2g} |" for best in np.median(bests, axis=0))
+            print(f"| {problem.__name__} | {sampler.__name__} |", *cells, flush=True)
+
+
+def search():
+    """Mean CPU seconds and best score: of a real model, and of one that costs nothing."""
+    data = [part[:600] for part in load_digits(return_X_y=True)]
+    space = {
+        "C": stats.loguniform(1e-3, 1e3),
+        "gamma": stats.loguniform(1e-7, 1),
+        "kernel": ["rbf", "poly", "sigmoid"],
+    }
+    idle = {"random_state": stats.randint(0, 10**6)}
+    print("| estimator | n_iter | search | CPU s | best score |")
+    for estimator, given, count in [
+        (SVC(), space, 30),
+        (DummyClassifier(), idle, 30),
+        (DummyClassifier(), idle, 500),
+    ]:
+        for kind in (MixdiceSearchCV, RandomizedSearchCV):
+            make = partial(kind, estimator, given, n_iter=count, cv=3)
+            searches = [make(random_state=seed) for seed in SEEDS]
+            seconds = np.mean([cpu_seconds(each.fit, *data) for each in searches])
+            score = np.mean([each.best_score_ for each in searches])
+            print(f"| {estimator} | {count} | {kind.__name__} | {seconds:.2f} | {score:.4f} |")
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    for part in (sampler_cost, sampler_quality, search):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()

@@ -4,10 +4,13 @@ BIN := $(VENV)/bin
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test lint
+.PHONY: demo test lint reproduce reproduce-quick
 
 demo: $(VENV)/.installed
-	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/dice.py
+	rm -rf examples/demo/study.db examples/demo/study.trials
+	$(BIN)/mixdice run examples/demo/study.toml
+	$(BIN)/mixdice report examples/demo/study.toml --out report.html
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile
@@ -17,6 +20,12 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reproduce: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.reproduce
+
+reproduce-quick: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.reproduce --quick
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

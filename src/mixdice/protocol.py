@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +14,8 @@ from mixdice.errors import InputError
 from mixdice.history import History
 from mixdice.models.arrays import Array
 from mixdice.space import Layout, Space
+from mixdice.space.repair import repair
+from mixdice.space.sampling import find_allowed
 
 
 class State:
@@ -143,6 +146,17 @@ class Task:
         if self.columns is not None:
             return np.ones(len(points), dtype=bool)
         return self.space.shortfall(points) == 0
+
+    def repair(self, points: Array, rng: Generator) -> Array:
+        """The points, with each that breaks `require` moved to a nearby one that obeys."""
+        if self.columns is not None or not self.space.require:
+            return points
+        return repair(self.space, points, self.anchor, rng)
+
+    @cached_property
+    def anchor(self) -> Array:
+        """One point of the whole space that obeys `require`."""
+        return find_allowed(self.space) if self.space.require else self.space.layout.lower
 
     def active(self, points: Array) -> Array:
         """For each point and column, whether the variable is switched on."""

@@ -60,9 +60,8 @@ class Search:
     ) -> None:
         self.method, self.task, self.rng, self.repeats = method, task, rng, repeats
         self.history, self.space = task.history, task.space
-        anchor = sampling.find_allowed(self.space) if self.space.require else task.layout.lower
         self._capacity = sampling.capacity(self.space)
-        self.memory = Memory(task.counters, anchor, errands=np.empty((0, len(task.layout))))
+        self.memory = Memory(task.counters, task.anchor, errands=np.empty((0, len(task.layout))))
 
     def restore(self, memory: Memory, rng_state: dict[str, Any]) -> None:
         vars(self.task.counters).update(vars(memory.counters))

@@ -37,7 +37,7 @@ def find_allowed(space: Space) -> Array:
     rules = ", ".join(repr(getattr(rule, "__name__", rule)) for rule in space.require)
     raise InputError(
         f"No point was found that obeys every requirement ({rules}). They may be impossible "
-        "within the bounds. A very narrow one is found more easily as an expression than a callable."
+        "within the bounds. A narrow one is easier to meet as an expression than as a callable."
     )
 
 

@@ -103,6 +103,10 @@ class EDAM(EDA):
         super().__post_init__()
         whole_number("trees", self.trees)
 
+    def table_size(self, levels: Array) -> int:
+        most, total = int(levels.max()), int(levels.sum())
+        return max(total**2, int(self.trees) * (total + 2 * most * (total - most)))
+
     def model(self, levels: Array) -> Model:
         return Trees(OneHot(levels), int(self.trees))
 

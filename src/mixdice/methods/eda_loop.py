@@ -18,6 +18,7 @@ from mixdice.space import Layout
 PAPER_POPULATION = 200
 MOST_LEVELS = 10_000
 MOST_BYTES = 2 * 10**9
+_BYTES_PER_ENTRY = 80  # with the copies that fitting and sampling make
 # The uniform start counts as this many points, so that no level is ruled out by bad luck.
 _PRIOR_POINTS = 20
 
@@ -51,13 +52,13 @@ class EDA(Method[Generation]):
 
     population: Points in a generation; None is 200, unless a `Compose` sets it.
     selection: The share of a generation that the model learns from.
-    decay: The weight τ of earlier generations; None is 0.75, and more below 200 points.
+    decay: The weight τ of earlier generations.
     mutation: The chance that a point has one variable changed, instead of being sampled anew.
     """
 
     population: int | None = None
     selection: float = 0.5
-    decay: float | None = None
+    decay: float = 0.75
     mutation: float = 0.5
 
     def __post_init__(self) -> None:
@@ -65,8 +66,7 @@ class EDA(Method[Generation]):
             whole_number("population", self.population, 2)
         _check_share("selection", self.selection, excluded=0)
         _check_share("mutation", self.mutation)
-        if self.decay is not None:
-            _check_share("decay", self.decay, excluded=1)
+        _check_share("decay", self.decay, excluded=1)
 
     @abstractmethod
     def model(self, levels: Array) -> Model: ...
@@ -74,6 +74,10 @@ class EDA(Method[Generation]):
     def feature_count(self, levels: Array) -> int:
         """The side of the covariance matrix, known without building the model."""
         return int(levels.sum())
+
+    def table_size(self, levels: Array) -> int:
+        """The entries of the largest array that the model makes."""
+        return self.feature_count(levels) ** 2
 
     def resolve(self, task: Task) -> "EDA":
         levels = task.layout.levels
@@ -84,11 +88,13 @@ class EDA(Method[Generation]):
                 f"keeps a probability for every level, up to {MOST_LEVELS:,} a variable, "
                 f"and one variable has {levels.max():,}"
             )
-        if (needed := self._bytes(levels, self.feature_count(levels))) > MOST_BYTES:
+        independent = len(levels) * (int(levels.max()) + self._size)
+        entries = independent + self.table_size(levels) + self._size * self.feature_count(levels)
+        if (needed := entries * _BYTES_PER_ENTRY) > MOST_BYTES:
             raise self.refuse(
                 f"would need {needed / 1e9:,.1f} GB of memory for this space and population, "
                 f"and its limit is {MOST_BYTES / 1e9:g} GB",
-                "ueda" if self._bytes(levels, 0) <= MOST_BYTES else "anneal",
+                "ueda" if independent * _BYTES_PER_ENTRY <= MOST_BYTES else "anneal",
             )
         return self
 
@@ -129,21 +135,11 @@ class EDA(Method[Generation]):
     def _size(self) -> int:
         return int(self.population or PAPER_POPULATION)
 
-    def _decay(self, state: Generation, selected: int) -> float:
-        usual = 1 - 0.25 * min(1.0, self._size / PAPER_POPULATION) ** 0.25
-        decay = usual if self.decay is None else float(self.decay)
-        if len(state.population):
-            return decay
-        return min(decay, _PRIOR_POINTS / (_PRIOR_POINTS + selected))
-
-    def _bytes(self, levels: Array, features: int) -> int:
-        """About the peak, with the copies that fitting and sampling make."""
-        d = len(levels)
-        return 64 * (features**2 + d * int(levels.max()) + self._size * max(d, features))
-
     def _learn(self, task: Task, state: Generation, points: Array, population: Array) -> Generation:
         """The moments of a mixture: `decay` parts of the state's distribution, the rest points."""
-        model, decay = self.model(task.layout.levels), self._decay(state, len(points))
+        model, decay = self.model(task.layout.levels), float(self.decay)
+        if not len(state.population):
+            decay = min(decay, _PRIOR_POINTS / (_PRIOR_POINTS + len(points)))
         shares = frequencies(points, state.marginals.shape[1])
         means = model.means(shares)
         # The spread among the points, and the spread between the two parts' means.

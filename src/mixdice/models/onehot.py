@@ -51,4 +51,5 @@ class OneHot:
         return np.sqrt(np.minimum(self.chi_squared(chances, covariance) / freedom, 1))
 
     def _by_variable(self, by_bit: Array) -> Array:
-        return np.add.reduceat(np.add.reduceat(by_bit, self.starts), self.starts, axis=1)
+        owns = np.equal.outer(np.arange(len(self.levels)), self.owner).astype(by_bit.dtype)
+        return owns @ by_bit @ owns.T  # several times faster than add.reduceat

@@ -47,27 +47,39 @@ def random_tree(d: int, rng: Generator) -> Array:
 
 
 def sample_trees(
-    bits: OneHot, chances: Array, covariance: Array, trees: Array, rng: Generator
+    bits: OneHot, chances: Array, covariance: Array, trees: Array, count: int, rng: Generator
 ) -> Array:
-    """One point from each of the trees, which come as (points, 2, variables)."""
-    size, (count, _, d) = len(chances), trees.shape
-    # Row b holds P(bit b and each bit), and the last row the root's P(each bit). In one running
-    # sum of them all, any conditional distribution is a stretch in which to search.
-    running = np.zeros(1 + (size + 1) * size)
-    table = running[1:].reshape(size + 1, size)
-    np.outer(np.append(chances, 1), chances, out=table)
-    table[:-1] += covariance
-    np.cumsum(np.maximum(running, 0, out=running), out=running)
+    """Points from an even mixture of the trees, which come as (trees, 2, variables)."""
+    d = trees.shape[2]
+    variables, parents = trees.transpose(1, 2, 0)  # a row for each step, a column for each tree
+    rows, entries, running = _conditionals(bits, chances, covariance, variables, parents)
+    chosen, columns = rng.integers(len(trees), size=count), np.arange(count)
+    draws = rows.starts.reshape(d, -1)[:, chosen] + rng.random((d, count))
+    writes, reads = variables[:, chosen] * count + columns, parents[:, chosen] * count + columns
+    points = np.zeros((d + 1) * count, dtype=np.intp)  # the root reads zeros from the last row
+    for draw, read, write in zip(draws, reads, writes):
+        found = running.searchsorted(draw + points[read], side="right")
+        points[write] = entries.level.take(found, mode="clip")
+    # Rounding may carry one draw in 10^12 over to the next table.
+    return np.minimum(points[: d * count].reshape(d, count).T, bits.levels - 1)
 
-    set_bits, rows = np.full((count, d + 1), size), np.arange(count)
-    for (variable, parent), share in zip(trees.T, rng.random((d, count))):
-        row = set_bits[rows, parent] * size
-        first = row + bits.starts[variable]
-        end = first + bits.levels[variable]
-        low = running[first]
-        found = running.searchsorted(low + share * (running[end] - low), side="right")
-        set_bits[rows, variable] = np.minimum(found, end) - 1 - row
-    return set_bits[:, :d] - bits.starts
+
+def _conditionals(
+    bits: OneHot, chances: Array, covariance: Array, variables: Array, parents: Array
+) -> tuple[OneHot, OneHot, Array]:
+    """P(level | parent's level), as one running sum in which row r spans r to r + 1.
+
+    Each variable has a row for each level of its parent, and each row an entry for each level.
+    """
+    variables, parents = variables.ravel(), parents.ravel()
+    rows = OneHot(np.where(parents < 0, 1, bits.levels[parents]))
+    variables, parents = variables[rows.owner], parents[rows.owner]
+    entries = OneHot(bits.levels[variables])
+    given = (bits.starts[parents] + rows.level)[entries.owner]
+    bit = bits.starts[variables][entries.owner] + entries.level
+    joint = np.maximum(covariance[given, bit] + chances[given] * chances[bit], 1e-300)
+    joint = np.where(parents[entries.owner] < 0, chances[bit], joint)
+    return rows, entries, np.cumsum(joint / np.add.reduceat(joint, entries.starts)[entries.owner])
 
 
 @dataclass(frozen=True)
@@ -88,8 +100,9 @@ class Trees:
             trees = [self._best_tree(marginals, covariance)]
         else:
             trees = [random_tree(len(marginals), rng) for _ in range(self.structure)]
-        chosen = np.array(trees)[rng.integers(len(trees), size=count)]
-        return sample_trees(self.bits, self.means(marginals), covariance, chosen, rng)
+        return sample_trees(
+            self.bits, self.means(marginals), covariance, np.array(trees), count, rng
+        )
 
     def dependencies(self, marginals: Array, covariance: Array) -> Array:
         strengths = self.bits.association(self.means(marginals), covariance)

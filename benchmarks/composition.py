@@ -38,7 +38,7 @@ def bbob():
 
 
 def noise():
-    """Median true regret of the model's centre on a sphere of 10 reals with noise of deviation 1."""
+    """Median true regret of the model's centre on a sphere of 10 reals, plus N(0, 1)."""
 
     def regret(method, budget, seed):
         problem, rng = sphere(10, seed=seed), np.random.default_rng([seed, 1])

@@ -37,7 +37,7 @@ class Compose(Method[Parts]):
 
     continuous: Any = "cmaes"
     discrete: Any = "umda"
-    most_levels: int = 8
+    most_levels: int = 5
 
     def __post_init__(self) -> None:
         whole_number("most_levels", self.most_levels)

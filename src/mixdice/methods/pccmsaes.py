@@ -76,8 +76,11 @@ class PcCMSAES(Method[PcCMSAESState]):
         if task.proposed == state.centroid_at:
             sigmas[0] = 0.0
         directions = normal[:, 1:] if state.root is None else normal[:, 1:] @ state.root.T
-        widening = np.maximum(relaxed.least_scales(task, state.mean) / _scales(state), 1.0)
-        samples = state.mean + sigmas * widening * directions
+        samples = state.mean + sigmas * directions
+        if task.layout.discrete.any():
+            # If leaving a level went with a large σ_l, selection would shrink σ to nothing.
+            lacking = np.maximum(relaxed.least_scales(task, state.mean) - _scales(state), 0)
+            samples += (sigmas > 0) * lacking * rng.standard_normal((count, n))
         notes = np.concatenate([sigmas, directions, samples], axis=1)
         return Proposal(relaxed.to_points(task.layout, samples), notes)
 

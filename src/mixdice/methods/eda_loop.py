@@ -16,9 +16,12 @@ from mixdice.protocol import Method, Proposal, Results, State, Task
 from mixdice.space import Layout
 
 PAPER_POPULATION = 200
+_PAPER = {"decay": 0.75, "mutation": 0.5}
+# To the other part of a composition, levels that keep changing are noise.
+_COMPOSED = {"decay": 0.5, "mutation": 0.15}
 MOST_LEVELS = 10_000
 MOST_BYTES = 2 * 10**9
-_BYTES_PER_ENTRY = 80  # with the copies that fitting and sampling make
+_BYTES_PER_ENTRY = 64  # with the copies that fitting and sampling make
 # The uniform start counts as this many points, so that no level is ruled out by bad luck.
 _PRIOR_POINTS = 20
 
@@ -50,23 +53,27 @@ class Generation(State):
 class EDA(Method[Generation]):
     """An estimation of distribution algorithm. The defaults are the paper's settings.
 
-    population: Points in a generation; None is 200, unless a `Compose` sets it.
+    population: Points in a generation; by default 200.
     selection: The share of a generation that the model learns from.
-    decay: The weight τ of earlier generations.
-    mutation: The chance that a point has one variable changed, instead of being sampled anew.
+    decay: The weight τ of earlier generations; by default 0.75.
+    mutation: The chance that a point is a member with one variable changed; by default 0.5.
+
+    As a part of a `Compose`, the defaults are its population, decay 0.5 and mutation 0.15.
     """
 
     population: int | None = None
     selection: float = 0.5
-    decay: float = 0.75
-    mutation: float = 0.5
+    decay: float | None = None
+    mutation: float | None = None
 
     def __post_init__(self) -> None:
         if self.population is not None:
             whole_number("population", self.population, 2)
         _check_share("selection", self.selection, excluded=0)
-        _check_share("mutation", self.mutation)
-        _check_share("decay", self.decay, excluded=1)
+        if self.mutation is not None:
+            _check_share("mutation", self.mutation)
+        if self.decay is not None:
+            _check_share("decay", self.decay, excluded=1)
 
     @abstractmethod
     def model(self, levels: Array) -> Model: ...
@@ -109,7 +116,7 @@ class EDA(Method[Generation]):
         if not members:
             return Proposal(task.layout.sample(count, rng))
         points = state.population[rng.permutation(max(count, members))[:count] % members]
-        mutated = rng.random(count) < self.mutation
+        mutated = rng.random(count) < self._rate("mutation", task)
         _mutate(points, np.flatnonzero(mutated), levels, rng)
         if fresh := count - int(np.count_nonzero(mutated)):
             model = self.model(levels)
@@ -135,9 +142,13 @@ class EDA(Method[Generation]):
     def _size(self) -> int:
         return int(self.population or PAPER_POPULATION)
 
+    def _rate(self, option: str, task: Task) -> float:
+        given, defaults = getattr(self, option), _PAPER if task.columns is None else _COMPOSED
+        return defaults[option] if given is None else float(given)
+
     def _learn(self, task: Task, state: Generation, points: Array, population: Array) -> Generation:
         """The moments of a mixture: `decay` parts of the state's distribution, the rest points."""
-        model, decay = self.model(task.layout.levels), float(self.decay)
+        model, decay = self.model(task.layout.levels), self._rate("decay", task)
         if not len(state.population):
             decay = min(decay, _PRIOR_POINTS / (_PRIOR_POINTS + len(points)))
         shares = frequencies(points, state.marginals.shape[1])

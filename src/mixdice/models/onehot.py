@@ -37,8 +37,11 @@ class OneHot:
         """Of every pair of variables, in nats. The diagonal means nothing."""
         chances = np.maximum(chances, 1e-15).astype(covariance.dtype)
         independent = np.outer(chances, chances)
-        joint = np.maximum(independent + covariance, 1e-30)
-        return self._by_variable(joint * np.log(joint / independent))
+        joint = independent + covariance
+        np.maximum(joint, 1e-30, out=joint)
+        ratio = np.divide(joint, independent, out=independent)
+        joint *= np.log(ratio, out=ratio)
+        return self._by_variable(joint)
 
     def chi_squared(self, chances: Array, covariance: Array) -> Array:
         """Pearson's statistic of every pair, for a sample of one. The diagonal means nothing."""
@@ -51,5 +54,4 @@ class OneHot:
         return np.sqrt(np.minimum(self.chi_squared(chances, covariance) / freedom, 1))
 
     def _by_variable(self, by_bit: Array) -> Array:
-        owns = np.equal.outer(np.arange(len(self.levels)), self.owner).astype(by_bit.dtype)
-        return owns @ by_bit @ owns.T  # several times faster than add.reduceat
+        return np.add.reduceat(np.add.reduceat(by_bit, self.starts, axis=1), self.starts)

@@ -1,5 +1,6 @@
 """From a symmetric matrix to a correlation matrix near it (section 3.2.5 of the DICE paper)."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -152,7 +153,11 @@ def _nearest_by_pair(matrix: Array, weights: Array, tolerance: float) -> Array:
         factor = _nearest_factor(ahead + pull * (matrix - ahead), by_variable, tolerance / 10)
         previous, current = current, correlation_of(factor)
         if abs(current - ahead).max() <= tolerance:
-            break
+            return current
         momentum = 0 if np.vdot(ahead - current, current - previous) > 0 else momentum + 1
         ahead = current + momentum / (momentum + 3) * (current - previous)
+    warnings.warn(
+        "The correlation matrix is valid, but may not be the nearest: the weights range too widely.",
+        stacklevel=3,
+    )
     return current

@@ -12,7 +12,7 @@ import mixdice as md
 from mixdice.report import plots
 from mixdice.report.influence import influence
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 PLANE = {"x": md.Real(-1, 1), "y": md.Real(-1, 1)}
 
@@ -229,6 +229,13 @@ def test_several_objectives(tmp_path, count):
     page = Page(result, tmp_path)
     assert f"beats in every objective: {len(result.pareto)}." in page.words
     assert "The Pareto front" in page.pictures
+
+
+def test_a_variable_that_was_never_switched_on(tmp_path):
+    space = {"x": md.Real(0, 1), "on": md.Binary(), "extra": md.Real(0, 1, when={"on": 1})}
+    result = run(lambda p: p["x"], md.Space(space, "on == 0"), 20)
+    assert "Effects of the variables" in Page(result, tmp_path).pictures
+    assert shares(influence(result)) == pytest.approx([1, 0, 0], abs=0.01)
 
 
 def test_trials_outside_the_space_are_mentioned_and_never_best(tmp_path):

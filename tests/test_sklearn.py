@@ -63,7 +63,7 @@ def test_the_default_finds_the_best():
     space = md.Space({"a": md.Real(1e-6, 1e3, log=True), "b": md.Integer(0, 20)})
     fitted = MixdiceSearchCV(Bowl(), space, n_iter=25, cv=2, random_state=0).fit(X, y)
     assert fitted.best_score_ > -0.05
-    assert fitted.result_.best == fitted.best_params_
+    assert pickle.loads(pickle.dumps(fitted)).result_.best == fitted.best_params_
     assert fitted.best_estimator_.b == 3
     assert len(fitted.cv_results_["params"]) == 25
 
@@ -105,6 +105,28 @@ def test_every_candidate_gets_the_same_splits_from_a_shuffling_splitter():
     space = {"quantile": md.Real(0, 1)}  # which the default strategy ignores
     fitted = search(DummyRegressor(), space, cv=KFold(3, shuffle=True), n_iter=4).fit(X, y)
     assert len(set(fitted.cv_results_["split0_test_score"])) == 1
+
+
+def test_splits_may_come_from_a_generator():
+    fitted = search(Bowl(), {"b": [1, 2]}, cv=KFold(3).split(X)).fit(X, y)
+    assert fitted.cv_results_["split2_test_score"].max() == -5
+
+
+def test_callbacks_hear_of_the_fits():
+    pytest.importorskip("sklearn.callback")
+    ended = []
+
+    class Listener:
+        def setup(self, estimator, context):
+            pass
+
+        teardown = on_fit_task_begin = setup
+
+        def on_fit_task_end(self, estimator, context):
+            ended.append(context.task_name)
+
+    search(Bowl(), {"b": [1, 2]}).set_callbacks(Listener()).fit(X, y)
+    assert ended[:7] == ["candidate-split-evaluation"] * 2 + ["round", *ended[:3], "search"]
 
 
 def test_lists_and_distributions_give_their_own_values():

@@ -25,8 +25,6 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("optuna") from error
 
-# Optuna does not tell a sampler `n_trials`, and most of its studies are short.
-_ASSUMED_BUDGET = 200
 _MOST_SINGLE_READS = 8
 _GROWTH_BETWEEN_REVIEWS = 1.2
 
@@ -49,7 +47,7 @@ class MixdiceSampler(optuna.samplers.BaseSampler):
         constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
     ) -> None:
         self.seed, self.method, self.noisy = as_seed(seed), as_method(method), noisy
-        self.budget = _ASSUMED_BUDGET if budget is None else whole_number("budget", budget)
+        self.budget = None if budget is None else whole_number("budget", budget)
         self._constraints_func = constraints_func
         self._mutex = threading.Lock()
         self._mirror: _Mirror | None = None
@@ -185,7 +183,7 @@ class _Mirror:
             self._shape.space(),
             objectives=self._objectives,
             constraints=self._constraints,
-            budget=sampler.budget if len(self._finished) < sampler.budget else None,
+            budget=sampler.budget if len(self._finished) < (sampler.budget or 0) else None,
             method=sampler.method,
             # Neither a resumed study nor another process with this seed repeats our points.
             seed=_derive(sampler.seed, number),

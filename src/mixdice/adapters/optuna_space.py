@@ -35,11 +35,14 @@ class Shape:
             for name, distribution in searched(trial).items():
                 seen.setdefault(name, []).append(distribution)
         shape = cls({name: _settled(history) for name, history in seen.items()}, {})
-        # A trial that ended early says nothing about what it would have asked for.
-        complete = [shape.read(trial) for trial in trials if trial.state.name == "COMPLETE"]
+        every = list(map(shape.read, trials))
+        complete = [params for params, x in zip(every, trials) if x.state.name == "COMPLETE"]
         parents: dict[str, list[Any]] = {}
         for name, distribution in shape.distributions.items():
-            if condition := _condition(name, parents, complete):
+            having = [params for params in every if name in params]
+            # A trial that ended early might have asked for it later.
+            lacking = [params for params in complete if name not in params]
+            if condition := _condition(parents, having, lacking):
                 shape.conditions[name] = condition
             if (
                 distribution is not None
@@ -125,12 +128,10 @@ def _settled(history: list["BaseDistribution"]) -> "BaseDistribution | None":
 
 
 def _condition(
-    name: str, parents: dict[str, list[Any]], trials: list[Params]
+    parents: dict[str, list[Any]], having: list[Params], lacking: list[Params]
 ) -> dict[str, list[Any]]:
-    """The earlier parameter, with the fewest levels, whose value tells whether `name` exists."""
-    having = [params for params in trials if name in params]
-    lacking = [params for params in trials if name not in params]
-    if having and lacking:
+    """The earlier parameter, with the fewest levels, whose value tells the two groups apart."""
+    if lacking:
         for parent, levels in sorted(parents.items(), key=lambda item: len(item[1])):
             on, off = ({params.get(parent) for params in group} for group in (having, lacking))
             if on.isdisjoint(off) and on <= set(levels):

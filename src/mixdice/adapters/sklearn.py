@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -28,6 +29,10 @@ try:
     from sklearn.utils._param_validation import Interval
 except ModuleNotFoundError as error:
     raise missing_extra("sklearn") from error
+
+_ALL_FAILED = re.compile(
+    r"\s*All the (?P<count>\d+) fits failed.*following error:\n(?P<trace>.*)", re.DOTALL
+)
 
 Fit = dict[str, Any]  # scikit-learn's record of one candidate on one split
 
@@ -94,20 +99,21 @@ class MixdiceSearchCV(BaseSearchCV):
         self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any = None
     ) -> None:
         space, parameters = translate(self.space)
-        width = self.batch or max(1, effective_n_jobs(self.n_jobs) // max(self.n_splits_, 1))
+        folds = self.cv if isinstance(self.cv, Integral) else getattr(self.cv, "n_splits", 5)
+        width = self.batch or max(1, effective_n_jobs(self.n_jobs) // folds)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         study = Study(space, "max", budget=self.n_iter, method=self.method, seed=seed, batch=width)
-        rounds = _Rounds(evaluate_candidates, self._checked_cv_orig, self.n_splits_)
+        rounds = _Rounds(evaluate_candidates, self.cv)
         with self._task(callback_ctx, "search", math.ceil(self.n_iter / width)) as search:
             while trials := study.ask(min(width, self.n_iter - len(rounds.candidates))):
-                with self._task(search, "round", len(trials) * self.n_splits_) as context:
+                with self._task(search, "round", None) as context:
                     by_trial = rounds.run([parameters(trial.params) for trial in trials], context)
                 for trial, fits in zip(trials, by_trial):
                     study.tell(trial, self._outcome(fits))
         fits = rounds.all_fits(self.error_score)
         # `fit` takes `cv_results_` from the dict that its latest round returned.
         rounds.returned.clear()
-        rounds.returned.update(super()._format_results(rounds.candidates, self.n_splits_, fits))
+        rounds.returned.update(super()._format_results(rounds.candidates, rounds.n_splits, fits))
         self.result_ = study.result()
 
     def _format_results(
@@ -117,7 +123,7 @@ class MixdiceSearchCV(BaseSearchCV):
         return {"fits": fits}
 
     @contextmanager
-    def _task(self, parent: Any, name: str, parts: int) -> Iterator[Any]:
+    def _task(self, parent: Any, name: str, parts: int | None) -> Iterator[Any]:
         """Tells scikit-learn's callbacks of a task, in the versions that have them."""
         if parent is None:
             yield None
@@ -137,36 +143,46 @@ class MixdiceSearchCV(BaseSearchCV):
         return float(np.mean(scores))
 
 
-class _Rounds:
-    """Cross-validates candidates a few at a time, as if they had all been given at once."""
+class _SameSplits:
+    """Gives every round the splits of the first, even if the splitter shuffles."""
 
-    def __init__(self, evaluate: Callable[..., Any], splitter: Any, n_splits: int) -> None:
-        self._evaluate, self._splitter, self._n_splits = evaluate, splitter, n_splits
+    def __init__(self, splitter: Any) -> None:
+        self._splitter = splitter
         self._splits: list[Any] = []
-        self._fits: list[Fit] = []
-        self.candidates: list[Params] = []
-        self.returned: dict[str, Any] = {}
 
     def split(self, *data: Any, **metadata: Any) -> list[Any]:
-        """The same splits in every round, even from a splitter that shuffles."""
         self._splits = self._splits or list(self._splitter.split(*data, **metadata))
         return self._splits
 
+
+class _Rounds:
+    """Cross-validates candidates a few at a time, as if they had all been given at once."""
+
+    def __init__(self, evaluate: Callable[..., Any], cv: Any) -> None:
+        self._evaluate = partial(evaluate, cv=_SameSplits(cv) if hasattr(cv, "split") else None)
+        self._fits: list[Fit] = []
+        self.candidates: list[Params] = []
+        self.returned: dict[str, Any] = {"fits": []}
+
+    @property
+    def n_splits(self) -> int:
+        return len(self._fits) // len(self.candidates)
+
     def run(self, candidates: list[Params], context: Any) -> list[list[Fit]]:
         """Each candidate's fits."""
-        count = len(candidates) * self._n_splits
         options = {} if context is None else {"callback_ctx": context}
+        before = len(self.returned["fits"])
         try:
-            self.returned = self._evaluate(candidates, cv=self, **options)
-            fits = self.returned["fits"][-count:]
+            self.returned = self._evaluate(candidates, **options)
+            fits = self.returned["fits"][before:]
         except ValueError as error:
             # scikit-learn gives up when all fits of one call fail, but other rounds may work.
-            if not re.match(r"\s*All the \d+ fits failed", str(error)):
+            if not (failed := _ALL_FAILED.match(str(error))):
                 raise
-            fits = [{"fit_error": str(error).partition("following error:\n")[2]}] * count
+            fits = [{"fit_error": failed["trace"]}] * int(failed["count"])
         self.candidates += candidates
         self._fits += fits
-        return [fits[at : at + self._n_splits] for at in range(0, count, self._n_splits)]
+        return [fits[at : at + self.n_splits] for at in range(0, len(fits), self.n_splits)]
 
     def all_fits(self, error_score: Any) -> list[Fit]:
         """With `error_score` in the rounds that failed. Warns of those, or raises if all did."""

@@ -40,10 +40,10 @@ class Basis:
     def indicators(cls, counts: Array) -> "Basis":
         """Centred, for labels that were seen this often."""
         levels = len(counts)
+        mass = np.ones(levels) / levels
         common = np.argsort(-counts, kind="stable")[: levels - 1 if levels <= 2 else _MOST_LABELS]
-        table = ((np.arange(levels)[:, None] == common) - 1 / levels) * np.sqrt(levels)
-        prior = np.full(len(common), 2 / max(levels, 1))
-        return cls(np.ones(levels) / levels, np.pad(table, ((0, 1), (0, 0))), prior)
+        table = ((np.arange(levels)[:, None] == common) - mass[common]) * np.sqrt(levels)
+        return cls(mass, np.pad(table, ((0, 1), (0, 0))), 2 * mass[common])
 
 
 @dataclass(frozen=True, eq=False)

@@ -395,7 +395,7 @@ def test_the_command_runs_records_and_reads_back(tmp_path, monkeypatch):
         ("-m random -p maxsat:9", "Did you mean 'max-sat'"),
         ("-m random -p max-sat", "wrong number of sizes"),
         ("-m random -p sphere:2,x", "whole numbers"),
-        ("-m dice -p sphere:2", "cannot search reals"),
+        ("-m dice -p sphere:2", "on 'sphere:2', seed 0: The method"),
     ],
 )
 def test_the_command_explains_mistakes(arguments, message):

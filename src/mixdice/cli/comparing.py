@@ -110,9 +110,11 @@ def _ioh(kind: str, function: int, dimension: int, seed: int) -> Problem:
     _need("ioh", "ioh")
     import ioh
 
+    if kind.upper() not in (classes := ioh.ProblemClass.__members__):
+        raise InputError(f"IOH has no class {kind!r}. {nearest(kind, classes)}")
     try:
-        problem = ioh.get_problem(function, seed + 1, dimension, ioh.ProblemClass[kind.upper()])
-    except (KeyError, ValueError) as error:
+        problem = ioh.get_problem(function, seed + 1, dimension, classes[kind.upper()])
+    except ValueError as error:
         raise InputError(f"IOH has no problem {kind},{function},{dimension}: {error}") from None
     return from_ioh(problem)
 

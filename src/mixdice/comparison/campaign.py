@@ -136,14 +136,20 @@ def _finished(evaluator: Evaluator, keys: list[Key]) -> Iterator[Run]:
             break
         for job, outcome, _ in evaluator.collect():
             if isinstance(outcome, Failure):
-                errors.append(outcome.exception or MixdiceError(outcome.reason))
-                errors[-1].add_note(
-                    "While running {!r} on {!r}, seed {}.".format(*job.params["run"])
-                )
+                errors.append(_located(outcome, job.params["run"]))
             else:
                 yield outcome
     if errors:
         raise errors[0]
+
+
+def _located(failure: Failure, key: Key) -> BaseException:
+    place = "While running {!r} on {!r}, seed {}".format(*key)
+    error = failure.exception or MixdiceError(failure.reason)
+    if isinstance(error, MixdiceError):
+        return type(error)(f"{place}: {error}")
+    error.add_note(f"{place}.")
+    return error
 
 
 def _stored(storage: FilePath, plan: _Plan, keys: list[Key]) -> dict[Key, Run]:

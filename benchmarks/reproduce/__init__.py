@@ -1,0 +1,1 @@
+"""The experiments of the DICE paper and of the composition talk."""

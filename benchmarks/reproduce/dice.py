@@ -1,0 +1,55 @@
+"""The protocol of the DICE paper's section 5.1."""
+
+from dataclasses import replace
+from functools import partial
+
+from benchmarks.reproduce.experiment import Experiment
+from mixdice import methods
+from mixdice.problems import DICE_DOMAINS
+
+BUDGET = 200 + 100 * 200  # a first population, then 100 generations
+_LOOP = {"population": 200, "selection": 0.5, "decay": 0.75, "mutation": 0.5}
+# The paper repairs to the nearest correlation matrix, and mentions clipping as almost as good.
+# Each group has a file of its own, so that the slow ones can be run less often.
+GROUPS = {
+    "edas": {
+        "ueda": methods.UEDA(**_LOOP),
+        "edam": methods.EDAM(trees=10, **_LOOP),
+        "bmda": methods.BMDA(**_LOOP),
+        "mimic": methods.MIMIC(structure="tree", **_LOOP),
+        "dice": methods.DICE(repair="nearest", **_LOOP),
+        "dice clipped": methods.DICE(repair="clip", **_LOOP),
+    },
+    "cv-dice": {"cv-dice": methods.CVDICE(repair="nearest", **_LOOP)},
+    "cv-dice-clipped": {"cv-dice clipped": methods.CVDICE(repair="clip", **_LOOP)},
+    "anneal": {"anneal": "anneal"},
+    "auto": {"auto": "auto"},
+}
+# The paper reports that its mutation rate and decay were the best that it tried.
+CHANGES = {
+    "mutation 0": {"mutation": 0.0},
+    "mutation 0.75": {"mutation": 0.75},
+    "decay 0.5": {"decay": 0.5},
+    "decay 0.9": {"decay": 0.9},
+}
+CHANGED = ("ueda", "mimic", "dice")
+_RUN_TWICE_AS_OFTEN = ("max-sat", "graph-colouring")
+
+
+def experiments(budget=BUDGET):
+    twice = _problems(_RUN_TWICE_AS_OFTEN)
+    others = _problems(name for name in DICE_DOMAINS if name not in _RUN_TWICE_AS_OFTEN)
+    changed = {
+        f"{name}, {change}": replace(GROUPS["edas"][name], **options)
+        for name in CHANGED
+        for change, options in CHANGES.items()
+    }
+    return [
+        Experiment(f"dice-{group}", contenders, problems, budget, seeds)
+        for group, contenders in GROUPS.items()
+        for problems, seeds in [(others, 100), (twice, 200)]
+    ] + [Experiment("dice-settings", changed, _problems(DICE_DOMAINS, [20, 50]), budget, 100)]
+
+
+def _problems(domains, dimensions=range(10, 101, 10)):
+    return {f"{name}-{d}": partial(DICE_DOMAINS[name], d) for name in domains for d in dimensions}

@@ -1,0 +1,101 @@
+"""The surrogate in use: which trials it learns from, how far it is trusted, and what it advises."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice import ranking
+from mixdice.methods.dice_cma.coding import coding_of
+from mixdice.methods.dice_cma.latent import Batch, Latent, realize
+from mixdice.models import surrogate
+from mixdice.models.arrays import Array
+from mixdice.protocol import State, Task
+
+LEAST_QUALITY = 0.5
+_MOST_TRIALS = 200
+_TRIALS_PER_COEFFICIENT = 3
+_RADIUS = 3.0  # of a Newton step, in typical steps of the Gaussian
+
+
+@dataclass(frozen=True)
+class Guide(State):
+    pool: Array  # the rows of the history that are near enough to matter
+    variances: Array = field(default_factory=lambda: surrogate.FIRST_VARIANCES)
+    quality: float | None = None  # the rank correlation of recent results with their predictions
+    model: surrogate.Surrogate | None = None  # only while it is trusted
+    centre: Array | None = None  # the model's inputs are steps from here, in units of `scales`
+    scales: Array | None = None
+
+    def joined_by(self, rows: Array) -> "Guide":
+        return replace(self, pool=np.union1d(self.pool, rows))
+
+    def refit(self, task: Task, latent: Latent) -> "Guide":
+        coding, gaussian = coding_of(task.layout), latent.gaussian
+        assert gaussian["shape"] is not None
+        whitener, known = gaussian["shape"]["inverse_root"], task.results(self.pool)
+        centre = coding.encode(coding.decode(gaussian["mean"][None]))[0]
+        steps = (coding.encode(known.points) - centre) / gaussian["scales"]
+        distances = (((steps / (0.02 + latent.activity)) @ whitener) ** 2).sum(axis=1)
+        nearest = np.argsort(distances)
+        pool = self.pool[nearest[: 2 * _MOST_TRIALS]]
+        chosen = _training_set(latent, distances, nearest)
+        outputs = _outputs(task, known.rows[chosen], known.scores[chosen])
+        fit = None
+        if len(chosen) >= min(latent.freedom + 2, 10) and np.ptp(outputs[:, 0]):
+            fit = surrogate.fit(steps[chosen], whitener, outputs, self.variances)
+        if fit is None:
+            return Guide(pool, self.variances, self.quality)
+        recent = slice(-max(15, 2 * latent.freedom), None)
+        quality = _rank_correlation(_scores(fit.left_out[recent]), known.scores[chosen[recent]])
+        quality = quality if self.quality is None else (quality + self.quality) / 2
+        model = fit.surrogate if quality >= LEAST_QUALITY else None
+        return Guide(pool, fit.variances, quality, model, centre, gaussian["scales"])
+
+    def rank(self, batch: Batch) -> Batch:
+        assert self.model is not None
+        outputs = surrogate.predict(self.model, (batch.codes - self.centre) / self.scales)
+        return batch.select(ranking.order(_scores(outputs)))
+
+    def with_best_reals(self, task: Task, batch: Batch, rng: Generator) -> Batch:
+        """The mean and each sample, with the reals that suit its discrete values best."""
+        assert self.model is not None and self.centre is not None and self.scales is not None
+        reals = coding_of(task.layout).reals
+        codes = np.vstack([self.centre, batch.codes])
+        if not reals.stop:
+            return realize(task, codes[:1], rng)
+        codes[:, reals] = self.centre[reals]
+        gradients, hessian = surrogate.derivatives(self.model, (codes - self.centre) / self.scales)
+        whitener = self.model["whitener"][reals]
+        metric = whitener @ whitener.T
+        radius = _RADIUS * math.sqrt(reals.stop) * self.model["shrink"]
+        steps = surrogate.newton_steps(gradients[:, reals], hessian[reals, reals], metric, radius)
+        codes[:, reals] += steps * self.scales[reals]
+        return realize(task, codes, rng)
+
+
+def _training_set(latent: Latent, distances: Array, nearest: Array) -> Array:
+    """The nearest trials, oldest first, without those ten times as far as the closest few."""
+    active = np.count_nonzero(latent.active)
+    wanted = _TRIALS_PER_COEFFICIENT * (active + 1) * (active + 2) // 2 + 10
+    nearest = nearest[: min(wanted, _MOST_TRIALS)]
+    close = distances[nearest[: latent.freedom + 4][-1]]
+    return np.sort(nearest[distances[nearest] <= 100 * close + 1e-9])
+
+
+def _outputs(task: Task, rows: Array, scores: Array) -> Array:
+    """The value and the constraints' margins. A failure counts as the worst of each."""
+    outputs = np.clip(np.column_stack([scores[:, 1], task.margins(rows)]), -1e100, 1e100)
+    failed = scores[:, 0] == np.inf
+    outputs[failed] = outputs[~failed].max(axis=0, initial=-1e100)
+    return outputs
+
+
+def _scores(outputs: Array) -> Array:
+    return np.column_stack([np.maximum(outputs[:, 1:], 0).sum(axis=1), outputs[:, 0]])
+
+
+def _rank_correlation(first: Array, second: Array) -> float:
+    gaps = np.argsort(ranking.order(first)) - np.argsort(ranking.order(second))
+    return float(1 - 6 * (gaps @ gaps) / (len(gaps) ** 3 - len(gaps)))

@@ -157,7 +157,7 @@ def _nearest_by_pair(matrix: Array, weights: Array, tolerance: float) -> Array:
         momentum = 0 if np.vdot(ahead - current, current - previous) > 0 else momentum + 1
         ahead = current + momentum / (momentum + 3) * (current - previous)
     warnings.warn(
-        "The correlation matrix is valid, but may not be the nearest: the weights range too widely.",
+        "The weights range so widely that this correlation matrix may not be the nearest.",
         stacklevel=3,
     )
     return current

@@ -1,0 +1,148 @@
+"""Several objectives: an archive spread along the front, and children screened by a forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.methods.pareto_breeding import breed, favourites
+from mixdice.models import fronts
+from mixdice.models.arrays import Array
+from mixdice.models.forecast import Forecast
+from mixdice.protocol import Method, Proposal, Results, State, Task
+
+_GENERATION = 32
+_ARCHIVE = 150
+_FITTED_BEST, _FITTED_RECENT = 80, 160
+_SCREENED_SHARE = 0.8  # the other children explore where the forecast would not
+_ROUNDS, _CANDIDATES_PER_CHILD = 3, 4
+_MOST_SCREENED, _MOST_SCREENED_COLUMNS = 200, 2000
+_MOST_CONTENDERS = 1000
+_LARGEST = 1e100  # leaves room to square and scale
+
+
+@dataclass(frozen=True)
+class ParetoState(State):
+    """Rows of the history."""
+
+    archive: Array  # every prefix is spread along the front; infeasible points come last
+    recent: Array
+
+
+@dataclass(frozen=True)
+class Pareto(Method[ParetoState]):
+    """Breeds from points spread along the front, and evaluates those forecast to fill its gaps."""
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> ParetoState:
+        return ParetoState(_survivors(warm), warm.rows[:_FITTED_RECENT])
+
+    def propose(self, task: Task, state: ParetoState, count: int, rng: Generator) -> Proposal:
+        if not len(state.archive):
+            return Proposal(task.layout.sample(count, rng))
+        archive = task.results(state.archive)
+        values = _values(archive)
+        frame = fronts.frame(values[archive.scores[:, 0] == archive.scores[0, 0]])
+        front = _Front(task, archive, frame, fronts.scale(values, *frame))
+        children = front.children(count, rng)
+        if len(archive) < _GENERATION // 4:
+            children[1::2] = task.layout.sample(count // 2, rng)
+        elif len(task.layout) <= _MOST_SCREENED_COLUMNS:
+            wanted = min(int(_SCREENED_SHARE * count + rng.random()), _MOST_SCREENED)
+            fitted = task.results(np.union1d(state.archive[:_FITTED_BEST], state.recent))
+            screened = _screen(front, fitted, wanted, rng)
+            children[: len(screened)] = screened
+        return Proposal(children)
+
+    def update(
+        self, task: Task, state: ParetoState, results: Results, rng: Generator
+    ) -> ParetoState:
+        # Of equal points the newest survives, so the archive drifts across plateaus.
+        contenders = task.results(_distinct(results.rows, state.archive))
+        recent = _distinct(results.rows, state.recent)[:_FITTED_RECENT]
+        return ParetoState(_survivors(contenders), recent)
+
+    def generation_size(self, task: Task, state: ParetoState) -> int:
+        return max(_GENERATION, task.width)
+
+
+@dataclass(frozen=True)
+class _Front:
+    task: Task
+    archive: Results
+    frame: tuple[Array, Array]
+    values: Array  # the archive's objectives in that frame
+
+    def children(self, count: int, rng: Generator) -> Array:
+        parents = favourites(len(self.archive), count, rng)
+        return breed(self.task.layout, self.archive.points, self.values, parents, rng)
+
+    def grandchildren(self, points: Array, values: Array, count: int, rng: Generator) -> Array:
+        """Children of `points`, whose mates may also come from the archive."""
+        parents = rng.integers(len(points), size=count)
+        points, values = np.vstack([points, self.archive.points]), np.vstack([values, self.values])
+        return breed(self.task.layout, points, values, parents, rng)
+
+
+class _Judge:
+    """Forecasts where candidates would fall, and how much each would add to the front."""
+
+    def __init__(self, front: _Front, fitted: Results) -> None:
+        task, self._front = front.task, front
+        nominal = task.layout.nominal & (task.layout.levels > 2)
+        self._failed = fitted.failed
+        good = fitted[~fitted.failed]
+        margins = np.clip(task.margins(good.rows), -_LARGEST, _LARGEST)
+        self._forecast = Forecast(
+            task.layout.to_unit(fitted.points),
+            nominal,
+            np.hstack([_values(good), margins]),
+            ridge=1e-2 if task.noisy else 1e-6,
+            missing=fitted.failed,
+        )
+
+    def __call__(self, candidates: Array) -> tuple[Array, Array]:
+        front, task = self._front, self._front.task
+        outputs, nearest = self._forecast.predict(task.layout.to_unit(candidates))
+        values = fronts.scale(outputs[:, : task.objectives], *front.frame)
+        gaps = fronts.gaps(values, front.values[front.archive.scores[:, 0] == 0])
+        violations = np.maximum(outputs[:, task.objectives :], 0).sum(axis=1)
+        violations[self._failed[nearest]] = _LARGEST
+        return values, np.where(violations > 0, -1e6 * (1 + violations), gaps)
+
+
+def _screen(front: _Front, fitted: Results, count: int, rng: Generator) -> Array:
+    """Up to `count` new points, evolved for a few rounds on the forecast alone."""
+    task, judge = front.task, _Judge(front, fitted)
+    tries = _CANDIDATES_PER_CHILD * max(count, 8)
+    points, values, gaps = front.archive.points[:0], front.values[:0], np.empty(0)
+    for _ in range(_ROUNDS):
+        new = (
+            front.grandchildren(points, values, tries, rng)
+            if len(points)
+            else front.children(tries, rng)
+        )
+        new = new[(task.lookup(new) < 0) & task.allowed(new)]
+        points, values, gaps = map(np.concatenate, zip((points, values, gaps), (new, *judge(new))))
+        best = fronts.spread(values, count, gaps)
+        points, values, gaps = points[best], values[best], gaps[best]
+    return points
+
+
+def _survivors(results: Results) -> Array:
+    if len(results) > _MOST_CONTENDERS:
+        results = results[results.order[:_MOST_CONTENDERS]]
+    violations = results.scores[:, 0]
+    ranked = violations.argsort(kind="stable")[: np.count_nonzero(~results.failed)]
+    if count := np.count_nonzero(violations == 0):
+        values = _values(results)[ranked[:count]]
+        spread = fronts.spread(fronts.scale(values, *fronts.frame(values)), _ARCHIVE)
+        ranked = np.concatenate([ranked[spread], ranked[count:]])
+    return results.rows[ranked[:_ARCHIVE]]
+
+
+def _values(results: Results) -> Array:
+    return np.clip(results.scores[:, 1:], -_LARGEST, _LARGEST)
+
+
+def _distinct(*rows: Array) -> Array:
+    return np.array(list(dict.fromkeys(np.concatenate(rows).tolist())), dtype=np.intp)

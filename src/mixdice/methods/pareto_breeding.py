@@ -1,0 +1,86 @@
+"""Children of the points on a front.
+
+Steps are measured by the differences between neighbours on the front, so they shrink and turn
+with it and need no step size of their own.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.models import mutation
+from mixdice.models.arrays import Array
+from mixdice.space import Layout
+
+_NEIGHBOURS = 18
+_SHARE_OF_NEIGHBOURS = 0.7  # among mates; the others come from anywhere on the front
+_GREED = 3
+
+
+def favourites(size: int, count: int, rng: Generator) -> Array:
+    """Indices below `size`, mostly low: a few well spread parents advance faster than many."""
+    return (size * rng.random(count) ** _GREED).astype(np.intp)
+
+
+def breed(layout: Layout, points: Array, values: Array, parents: Array, rng: Generator) -> Array:
+    """A child for each index in `parents`, by one of four moves with equal chances."""
+    mates = _mates(values, parents, rng)
+    family = points[[parents, *mates]]
+    children, moves = family[0].copy(), rng.integers(4, size=len(parents))
+    for number, move in enumerate((_slide, _scatter, _cross)):
+        chosen = moves == number
+        children[chosen] = move(layout, family[:, chosen], rng)
+    # The fourth move leaves a copy, and every copy is mutated.
+    copies = (children == family[:2]).all(axis=2).any(axis=0)
+    children[copies] = _mutate(layout, children[copies], rng)
+    return children
+
+
+def _mates(values: Array, parents: Array, rng: Generator) -> Array:
+    """Two for each parent."""
+    distinct, which = np.unique(parents, return_inverse=True)
+    distances = np.sum([(column[distinct, None] - column) ** 2 for column in values.T], axis=0)
+    shape = (2, len(parents))
+    places = np.minimum(_NEIGHBOURS ** rng.random(shape), len(values) - 1).astype(np.intp)
+    neighbours = distances.argsort(axis=1)[which, places]
+    anyone = favourites(len(values), 2 * len(parents), rng).reshape(shape)
+    return np.where(rng.random(shape) < _SHARE_OF_NEIGHBOURS, neighbours, anyone)
+
+
+def _slide(layout: Layout, family: Array, rng: Generator) -> Array:
+    """Towards a mate or away from it, and half the time along the mates' difference too."""
+    parent, mate, other = layout.to_unit(family)
+    along = rng.uniform(-0.5, 1, (len(parent), 1))
+    across = np.maximum(rng.uniform(-0.7, 0.7, along.shape), 0)
+    numbers = layout.from_unit(parent + along * (mate - parent) + across * (mate - other))
+    labels = np.where(rng.random(parent.shape) < np.abs(along), family[1], family[0])
+    return np.where(layout.nominal, labels, numbers)
+
+
+def _scatter(layout: Layout, family: Array, rng: Generator) -> Array:
+    """A Gaussian step in all the numbers, as wide in each as the mates differ."""
+    unit = layout.to_unit(family)
+    widths = np.sqrt(((unit[1:] - unit[0]) ** 2).mean(axis=0)) * ~layout.nominal
+    widths += 0.3 * widths.sum(axis=1, keepdims=True) / max(np.count_nonzero(~layout.nominal), 1)
+    widths *= np.exp(rng.uniform(-2, 0, (len(widths), 1)))
+    numbers = layout.from_unit(unit[0] + widths * rng.standard_normal(widths.shape))
+    return np.where(layout.nominal, family[0], numbers)
+
+
+def _cross(layout: Layout, family: Array, rng: Generator) -> Array:
+    """Up to half of the variables come from a mate."""
+    parent, mate, _ = family
+    return np.where(rng.random(parent.shape) < rng.uniform(0, 0.5, (len(parent), 1)), mate, parent)
+
+
+def _mutate(layout: Layout, points: Array, rng: Generator) -> Array:
+    """Changes a variable, and half the time another. A real jumps at any of three decades."""
+    rows = np.arange(len(points)).repeat(rng.integers(1, 3, len(points)))
+    columns = rng.integers(len(layout), size=len(rows))
+    changed, old = layout.select(columns), points[rows, columns]
+    jumps = 0.3 * rng.standard_normal(len(rows)) * 1e-3 ** rng.random(len(rows)) ** 2
+    new, discrete = changed.from_unit(changed.to_unit(old) + jumps), changed.discrete
+    new[discrete] = mutation.other_levels(
+        old[discrete], changed.levels[discrete], changed.nominal[discrete], rng
+    )
+    points[rows, columns] = new
+    return points

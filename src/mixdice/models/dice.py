@@ -1,6 +1,6 @@
 """The dichotomised Gaussians that DICE and CV-DICE fit and sample in every generation.
 
-They are estimated from some hundred points, so single precision and a loose tolerance lose nothing.
+They are estimated from some hundred points, so single precision and a loose tolerance suffice.
 """
 
 from dataclasses import dataclass

@@ -36,28 +36,10 @@ def latent_correlation(
     d, dtype = len(marginals), covariance.dtype
     cuts, steps, scale = _standard_steps(marginals, values)
     correlation = covariance * scale.astype(dtype) * scale.astype(dtype)[:, None]
-    latent, error = np.zeros((2, d, d), dtype)
-
-    terms = round(-5 * math.log10(tolerance))  # enough for |ρ| up to 0.63, and often more
-    series, tails = (part.astype(dtype) for part in _hermite_series(cuts, steps, terms))
-    for rows in _chunks(d, terms * d):
-        block = rows, slice(rows.start, d)
-        coefficients = np.einsum("ni,nj->nij", series[:, rows], series[:, block[1]])
-        latent[block], error[block] = _solve_series(
-            coefficients, np.outer(tails[rows], tails[block[1]]), correlation[block], tolerance
-        )
-
-    upper, table = ~np.tri(d, dtype=bool), np.array([cuts.T, steps.T], dtype)
-    hard, (factors, rule) = (
-        np.flatnonzero((error > tolerance) & upper),
-        _quadrature(tolerance, dtype),
-    )
-    for chunk in _chunks(len(hard), max(len(rule), len(factors) * cuts.shape[1])):
-        pairs = hard[chunk]
-        first = pairs // d
-        sides = _side(table, first), _side(table, pairs - first * d)
-        latent.ravel()[pairs] = _solve_integral(*sides, correlation.take(pairs), factors, rule)
-
+    latent, error = _by_series(cuts, steps, correlation, tolerance)
+    upper = ~np.tri(d, dtype=bool)
+    hard = np.flatnonzero((error > tolerance) & upper)
+    latent.ravel()[hard] = _by_integral(cuts, steps, hard, correlation.take(hard), tolerance)
     latent *= upper
     return latent + latent.T + np.eye(d, dtype=dtype)
 
@@ -69,6 +51,22 @@ def _standard_steps(marginals: Array, values: Array) -> tuple[Array, Array, Arra
     deviation = np.sqrt(variances(marginals, values))
     scale = np.divide(1, deviation, out=np.zeros(len(cuts)), where=finite.any(axis=1))
     return np.where(finite, cuts, 0), finite * np.diff(values) * scale[:, None], scale
+
+
+def _by_series(cuts: Array, steps: Array, target: Array, tolerance: float) -> Array:
+    """Two upper triangles: ρ, and a bound on how far it misses the target."""
+    d, terms = len(cuts), round(-5 * math.log10(tolerance))  # enough for |ρ| up to 0.63 at least
+    series, tails = (part.astype(target.dtype) for part in _hermite_series(cuts, steps, terms))
+    solved = np.zeros((2, d, d), target.dtype)
+    for rows in _chunks(d, terms * d):
+        columns = slice(rows.start, d)
+        solved[0, rows, columns], solved[1, rows, columns] = _solve_series(
+            np.einsum("ni,nj->nij", series[:, rows], series[:, columns]),
+            np.outer(tails[rows], tails[columns]),
+            target[rows, columns],
+            tolerance,
+        )
+    return solved
 
 
 def _hermite_series(cuts: Array, steps: Array, terms: int) -> tuple[Array, Array]:
@@ -91,7 +89,7 @@ def _solve_series(
     for _ in range(len(coefficients) // 10):
         value, slope = _horner(coefficients, rho)
         rho = np.clip(rho - (value - target) / np.maximum(slope, tolerance), -1, 1)
-    # By Cauchy and Schwarz, the terms left out sum to no more than this.
+    # By Cauchy and Schwarz, the terms left out sum to no more than tails |ρ|^(terms + 1).
     omitted = tails * np.exp((len(coefficients) + 1) * np.log(abs(rho) + 0.01))
     return rho, abs(_horner(coefficients, rho)[0] - target) + omitted
 
@@ -105,6 +103,18 @@ def _horner(coefficients: Array, x: Array) -> tuple[Array, Array]:
         slope += value
         value *= x
     return value, slope
+
+
+def _by_integral(cuts: Array, steps: Array, pairs: Array, target: Array, tolerance: float) -> Array:
+    """ρ for some pairs, given as flat indices into the matrix."""
+    factors, rule = _quadrature(tolerance, target.dtype)
+    table, rho = np.array([cuts.T, steps.T], target.dtype), np.empty_like(target)
+    first = pairs // len(cuts)
+    second = pairs - first * len(cuts)
+    for at in _chunks(len(pairs), max(len(rule), len(factors) * cuts.shape[1])):
+        sides = _side(table, first[at]), _side(table, second[at])
+        rho[at] = _solve_integral(*sides, target[at], factors, rule)
+    return rho
 
 
 def _solve_integral(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mixdice as md
+from tests.helpers import exactly
 
 METHODS = [*md.methods.NAMES, "cmaes+umda", "pccmsaes+ea", "cmaes+cv-dice", "random+dice"]
 SPACES = {
@@ -41,7 +42,7 @@ def cost(params):
 
 
 def fingerprint(result):
-    return [(repr(trial.params), trial.value) for trial in result.trials]
+    return [(exactly(trial.params), trial.value) for trial in result.trials]
 
 
 def assert_legal(space, params):
@@ -86,7 +87,7 @@ def test_points_are_legal_distinct_and_within_budget(method, space):
     budget = budget_of(method, 450)
     result = md.minimize(cost, space, budget, method=method, seed=0)
     assert result.evaluations == budget
-    assert len({repr(trial.params) for trial in result.trials}) == budget
+    assert len({exactly(trial.params) for trial in result.trials}) == budget
     assert result.value == min(trial.value for trial in result.trials) == cost(result.best)
     for trial in result.trials:
         assert_legal(space, trial.params)
@@ -124,8 +125,8 @@ def test_results_may_come_late_and_out_of_order(method, one_space):
     out, seen = [], set()
     while len(seen) < budget:
         trials = study.ask(int(rng.integers(1, 9)))
-        assert not seen & {repr(trial.params) for trial in trials}
-        seen |= {repr(trial.params) for trial in trials}
+        assert not seen & {exactly(trial.params) for trial in trials}
+        seen |= {exactly(trial.params) for trial in trials}
         out += trials
         while len(out) > 6:
             trial = out.pop(rng.integers(len(out)))

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import mixdice as md
+from tests.helpers import exactly
 
 BUDGETS = pytest.mark.parametrize("budget", [60, 600])
 
 
 def distinct(result):
-    return len({repr(trial.params) for trial in result.trials})
+    return len({exactly(trial.params) for trial in result.trials})
 
 
 @BUDGETS

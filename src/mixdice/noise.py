@@ -81,7 +81,7 @@ def _smooth(distances: Array, means: Array, squares: Array, counts: Array) -> tu
     degrees = (counts - 1).sum()
     noise = squares.sum() / degrees if degrees else None
     spread = np.subtract(*np.quantile(means, [0.9, 0.1])) or np.ptp(means)
-    if not spread or noise == 0:
+    if spread < 1e-100 or noise == 0:
         return means, np.zeros(len(means))
     # Far outliers would set the model's scale; they keep their own value.
     centre = np.median(means)
@@ -89,7 +89,7 @@ def _smooth(distances: Array, means: Array, squares: Array, counts: Array) -> tu
     weights = np.sqrt(counts)
     noises = 10.0 ** np.linspace(-8, 0, 33)
     # Repeats are evidence on the noise: their sum of squares is a scaled chi-square.
-    evidence = degrees * (np.log(noises) + (noise or 0) / spread**2 / noises)
+    evidence = degrees * (np.log(noises) + min((noise or 0) ** 0.5 / spread, 1e6) ** 2 / noises)
     best = np.inf, tame, np.zeros(len(tame))
     for length, roughness in ((0.1, 0.3), (0.5, 0.01), (2.0, 0.0), (8.0, 0.0)):
         kernel = np.exp(-distances / (2 * length)) + roughness * np.eye(len(tame))

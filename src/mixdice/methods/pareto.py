@@ -14,10 +14,11 @@ from mixdice.protocol import Method, Proposal, Results, State, Task
 _GENERATION = 32
 _ARCHIVE = 150
 _FITTED_BEST, _FITTED_RECENT = 80, 160
-_SCREENED_SHARE = 0.8  # the other children explore where the forecast would not
+_SCREENED_SHARE = 0.65  # the other children explore where the forecast would not
 _ROUNDS, _CANDIDATES_PER_CHILD = 3, 4
 _MOST_SCREENED, _MOST_SCREENED_COLUMNS = 200, 2000
 _MOST_CONTENDERS = 1000
+_INFEASIBLE_GAP = -1e6  # in widths of the front: behind any feasible candidate
 _LARGEST = 1e100  # leaves room to square and scale
 
 
@@ -41,10 +42,10 @@ class Pareto(Method[ParetoState]):
             return Proposal(task.layout.sample(count, rng))
         archive = task.results(state.archive)
         values = _values(archive)
-        frame = fronts.frame(values[archive.scores[:, 0] == archive.scores[0, 0]])
+        frame = fronts.frame(values, archive.scores[:, 0] == 0)
         front = _Front(task, archive, frame, fronts.scale(values, *frame))
         children = front.children(count, rng)
-        if len(archive) < _GENERATION // 4:
+        if len(archive) < _GENERATION // 4:  # too few to learn from, or to mate
             children[1::2] = task.layout.sample(count // 2, rng)
         elif len(task.layout) <= _MOST_SCREENED_COLUMNS:
             wanted = min(int(_SCREENED_SHARE * count + rng.random()), _MOST_SCREENED)
@@ -107,7 +108,7 @@ class _Judge:
         gaps = fronts.gaps(values, front.values[front.archive.scores[:, 0] == 0])
         violations = np.maximum(outputs[:, task.objectives :], 0).sum(axis=1)
         violations[self._failed[nearest]] = _LARGEST
-        return values, np.where(violations > 0, -1e6 * (1 + violations), gaps)
+        return values, np.where(violations > 0, _INFEASIBLE_GAP * (1 + violations), gaps)
 
 
 def _screen(front: _Front, fitted: Results, count: int, rng: Generator) -> Array:
@@ -134,8 +135,9 @@ def _survivors(results: Results) -> Array:
     violations = results.scores[:, 0]
     ranked = violations.argsort(kind="stable")[: np.count_nonzero(~results.failed)]
     if count := np.count_nonzero(violations == 0):
-        values = _values(results)[ranked[:count]]
-        spread = fronts.spread(fronts.scale(values, *fronts.frame(values)), _ARCHIVE)
+        values = _values(results)[ranked]
+        values = fronts.scale(values[:count], *fronts.frame(values, violations[ranked] == 0))
+        spread = fronts.spread(values, _ARCHIVE)
         ranked = np.concatenate([ranked[spread], ranked[count:]])
     return results.rows[ranked[:_ARCHIVE]]
 

@@ -13,12 +13,12 @@ from mixdice.space import Layout
 
 _NEIGHBOURS = 18
 _SHARE_OF_NEIGHBOURS = 0.7  # among mates; the others come from anywhere on the front
-_GREED = 3
+_SHARE_OF_RESETS = 0.4  # they find the other pieces of a broken front
 
 
 def favourites(size: int, count: int, rng: Generator) -> Array:
     """Indices below `size`, mostly low: a few well spread parents advance faster than many."""
-    return (size * rng.random(count) ** _GREED).astype(np.intp)
+    return (size * rng.random(count) ** 2).astype(np.intp)
 
 
 def breed(layout: Layout, points: Array, values: Array, parents: Array, rng: Generator) -> Array:
@@ -73,12 +73,14 @@ def _cross(layout: Layout, family: Array, rng: Generator) -> Array:
 
 
 def _mutate(layout: Layout, points: Array, rng: Generator) -> Array:
-    """Changes a variable, and half the time another. A real jumps at any of three decades."""
+    """Changes a variable, and half the time another. A real jumps, at any scale, or is redrawn."""
     rows = np.arange(len(points)).repeat(rng.integers(1, 3, len(points)))
     columns = rng.integers(len(layout), size=len(rows))
     changed, old = layout.select(columns), points[rows, columns]
-    jumps = 0.3 * rng.standard_normal(len(rows)) * 1e-3 ** rng.random(len(rows)) ** 2
-    new, discrete = changed.from_unit(changed.to_unit(old) + jumps), changed.discrete
+    size, kind, anywhere = rng.random((3, len(rows)))
+    jumped = changed.to_unit(old) + 0.3 * 1e-3 ** (size * size) * rng.standard_normal(len(rows))
+    new = changed.from_unit(np.where(kind < _SHARE_OF_RESETS, anywhere, jumped))
+    discrete = changed.discrete
     new[discrete] = mutation.other_levels(
         old[discrete], changed.levels[discrete], changed.nominal[discrete], rng
     )

@@ -15,11 +15,14 @@ _TRADE_OFF = 0.002
 _FAR = 1e100
 
 
-def frame(values: Array) -> tuple[Array, Array]:
-    """An origin and a unit for each objective, in which the front spans 0 to 1."""
-    origin, unit = values.min(axis=0), np.maximum(np.ptp(values, axis=0), 1e-150)
-    front = values[moocore.is_nondominated(values)]
-    unit = _span(front, unit)
+def frame(values: Array, feasible: Array) -> tuple[Array, Array]:
+    """An origin and a unit for each objective, in which the front spans 0 to 1.
+
+    Where the front has no extent yet, all the values give the unit.
+    """
+    front = values[feasible] if feasible.any() else values
+    front = front[moocore.is_nondominated(front)]
+    origin, unit = front.min(axis=0), _span(front, _span(values, 1.0))
     return origin, _span(front[moocore.is_nondominated(scale(front, origin, unit))], unit)
 
 
@@ -58,6 +61,6 @@ def _leads(values: Array, others: Array) -> Array:
     return leads
 
 
-def _span(front: Array, otherwise: Array) -> Array:
+def _span(front: Array, otherwise: Array | float) -> Array:
     span = np.ptp(front, axis=0)
     return np.where(span > 1e-150, span, otherwise)

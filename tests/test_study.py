@@ -220,6 +220,23 @@ def test_initial_points_come_first_and_earlier_results_are_free():
     assert values(result).count(0) == 1 == values(result).index(0) + 1
 
 
+def test_a_data_frame_carries_every_kind_of_variable_back():
+    space = {
+        "kind": md.Categorical([None, "a", (1, 2)]),
+        "ribs": md.Integer(0, 3, size=2, when={"kind": ["a"]}),
+        "shape": md.Categorical(["x", "y"], size=2),
+    }
+    study = md.Study(space, **RANDOM)
+    for trial in study.ask(20):
+        study.tell(trial, trial.id or None)
+    study.add({"kind": "a", "ribs": [9, 0], "shape": ["x", "x"]}, -1)
+    frame = study.result().to_pandas()
+    assert list(frame)[:6] == ["kind", "ribs[0]", "ribs[1]", "shape[0]", "shape[1]", "value"]
+    with pytest.warns(UserWarning, match="1 of the initial results lie outside"):
+        again = md.Study(space, initial=frame).result()
+    assert again.to_pandas().equals(frame)
+
+
 def test_an_added_result_that_beats_all_moves_a_converged_search():
     study = md.Study(PLANE, method="cmaes", seed=0)
     for _ in range(200):

@@ -103,6 +103,10 @@ class Goals:
             outcome = Failure.of(outcome)
         if isinstance(outcome, Failure):
             return Reading([math.nan] * len(self.names), None, outcome.reason)
+        if isinstance(outcome, tuple | list | np.ndarray) and len(self.names) > 1:
+            raise InputError(
+                f"Expected a dict with the outputs {self.names}, got {outcome!r:.200}."
+            )
         if not isinstance(outcome, Mapping):
             outcome = {self.names[0]: _number("the result", outcome)}
         given = {name: _number(repr(name), outcome[name]) for name in self.names if name in outcome}
@@ -134,7 +138,7 @@ class Goals:
         if missing := [name for name in self.names if name not in outputs]:
             raise InputError(
                 f"Expected a dict with the outputs {self.names}, but {missing[0]!r} is missing: "
-                f"the result has only {list(outputs)}."
+                f"the result is {dict(outputs)!r:.300}."
             )
 
 

@@ -10,8 +10,12 @@ from mixdice import ranking
 from mixdice.history import FAILED, History
 
 
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
 def someone_is_watching() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class ProgressLine:
@@ -25,7 +29,10 @@ class ProgressLine:
             progress.MofNCompleteColumn(),
             progress.TimeElapsedColumn(),
             progress.TextColumn("{task.description}", markup=False),
-            console=Console(stderr=True),
+            # rich's own way of drawing in a notebook needs ipywidgets.
+            console=Console(
+                stderr=True, force_jupyter=False, force_terminal=_in_notebook() or None
+            ),
             auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,

@@ -1,8 +1,9 @@
 """What a study has found: a view of its finished trials that later ones do not change."""
 
 import html
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
@@ -32,7 +33,12 @@ class Trial:
     seconds: float | None = None
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Trial) and repr(self) == repr(other)
+        """Equal whatever time they took. Compared as text, since params may hold arrays."""
+        with np.printoptions(floatmode="unique", threshold=sys.maxsize):
+            return isinstance(other, Trial) and self._untimed() == other._untimed()
+
+    def _untimed(self) -> str:
+        return repr(replace(self, seconds=None))
 
     def __hash__(self) -> int:
         return self.id
@@ -58,6 +64,9 @@ class Trials(Sequence[Trial]):
     def __iter__(self) -> Iterator[Trial]:
         for start in range(0, len(self), 1000):
             yield from self[start : start + 1000]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
 
     def __repr__(self) -> str:
         return f"<{len(self)} trials>"

@@ -70,6 +70,13 @@ def test_old_rows_outside_are_mentioned_and_never_best(study, sheet):
     assert (status["value"], status["results"], status["pending"]) == (5, 3, 2)
 
 
+def test_a_retired_label_is_kept_and_no_longer_suggested(study, sheet):
+    write(study, "require = [\"solvent != 'water'\"]" + STUDY)
+    outcome = mixdice("suggest", study, sheet, "-n", 7)
+    assert {row["solvent"] for row in rows(outcome.stdout)} == {"éther"}
+    assert "never recommended: rows 2, 3, 4" in outcome.stderr
+
+
 def test_all_results_of_a_point_count(study, sheet):
     lucky, steady = "0,water,1\n0,water,10\n0,water,1\n", "0.3,éther,9\n0.3,éther,8\n0.3,éther,9\n"
     status = summary("status", study, write(sheet, "dose,solvent,yield\n" + lucky + steady))

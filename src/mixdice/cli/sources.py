@@ -23,7 +23,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
     """The study to show. `out` is where it will be shown, which must not be one of its files."""
     files.refuse_overwrite(out, path, sheet)
     with path.open("rb") as file:
-        is_study_file = file.read(len(_SQLITE)) == _SQLITE
+        is_study_file = path.suffix == ".db" or file.read(len(_SQLITE)) == _SQLITE
     if is_study_file and sheet is None:
         return Study.load(path)
     config = load_config(path)

@@ -139,6 +139,8 @@ class Labels:
             raise InputError("the value is missing.")
         text = text_of(cell).strip()
         hint = nearest(text, self._labels) + _date_hint(cell)
+        if "Did you mean" not in hint:
+            hint += " To retire a label, keep it in the list and rule it out with require."
         raise InputError(f"{text!r:.100} is not one of its labels. {hint}")
 
 

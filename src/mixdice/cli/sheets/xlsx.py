@@ -16,6 +16,8 @@ from mixdice.cli.sheets.cells import text_of
 from mixdice.cli.sheets.table import Row
 from mixdice.errors import InputError
 
+_ROW = re.compile(rb'<(?:\w+:)?row [^>]*?\br="(\d+)"')
+_KEPT = b"<!--rows above-->"
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -51,7 +53,18 @@ def with_rows(data: bytes, worksheet: str, first: int, rows: list[Row]) -> bytes
     """The workbook with `rows` in the empty rows from number `first` on."""
     archive = zipfile.ZipFile(io.BytesIO(data))
     part = worksheet_parts(archive)[worksheet]
-    document = _parse(archive, part)
+    changed = _source_with_rows(archive.read(part), first, rows)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
+        for entry in archive.infolist():
+            copy.writestr(entry, changed if entry.filename == part else archive.read(entry))
+    return file.getvalue()
+
+
+def _source_with_rows(source: bytes, first: int, rows: list[Row]) -> bytes:
+    # The rows above are not parsed: there may be a million.
+    above = [row.start() for row in _ROW.finditer(source) if int(row[1]) < first] or [0]
+    kept = source[above[0] : above[-1]]
+    document = minidom.parseString(source.replace(kept, _KEPT, 1) if kept else source)
     [grid] = _find(document, "sheetData")
     for number, values in enumerate(rows, first):
         row = _child(grid, "row", str(number))
@@ -65,11 +78,7 @@ def with_rows(data: bytes, worksheet: str, first: int, rows: list[Row]) -> bytes
         height, width = _position(ends[-1])
         last = f"{_letters(max(width, len(rows[0]) - 1))}{max(height, first + len(rows) - 1)}"
         dimension.setAttribute("ref", f"{ends[0]}:{last}")
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
-        for entry in archive.infolist():
-            changed = entry.filename == part
-            copy.writestr(entry, document.toxml("utf-8") if changed else archive.read(entry))
-    return file.getvalue()
+    return document.toxml("utf-8").replace(_KEPT, kept, 1)
 
 
 def _parse(archive: zipfile.ZipFile, part: str) -> Any:

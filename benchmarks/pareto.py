@@ -16,6 +16,7 @@ import pandas as pd
 import mixdice as md
 from benchmarks.mixed_suite import REPORTING
 from mixdice.comparison import Comparison, compare
+from mixdice.goals import Goals
 from mixdice.problems import Problem
 from mixdice.problems.engineering import cantilever
 from mixdice.problems.multiobjective import bowls, dtlz2, zdt
@@ -78,8 +79,6 @@ def nsga2(objective, problem, budget, seed):
     from pymoo.core import mixed, variable
     from pymoo.core.problem import Problem as PymooProblem
     from pymoo.optimize import minimize
-
-    from mixdice.goals import Goals
 
     layout, goals = problem.space.layout, Goals(problem.objectives, problem.constraints)
     variables = {}

@@ -92,11 +92,6 @@ def colour(gaussian: Gaussian, normal: Array) -> Array:
     return gaussian["mean"] + gaussian["scales"] * steps
 
 
-def whiten(gaussian: Gaussian, samples: Array) -> Array:
-    """The inverse of `colour`: the length of a row is its Mahalanobis distance from the mean."""
-    return _decorrelate(gaussian["shape"], (samples - gaussian["mean"]) / gaussian["scales"])
-
-
 def update(
     gaussian: Gaussian,
     ranked: Array,

@@ -26,7 +26,7 @@ class Forecast:
     ) -> None:
         varying = np.ptp(inputs, axis=0) > 1e-15
         self._numbers = np.flatnonzero(varying & ~nominal)
-        self._count = max(np.count_nonzero(varying), 1)
+        self._count = max(int(varying.sum()), 1)
         numbers = inputs[:, self._numbers]
         self._centre, variances = numbers.mean(axis=0), numbers.var(axis=0)
         self._unit = np.sqrt((variances + variances.sum() / max(len(variances), 1)) / 2)

@@ -7,7 +7,9 @@ from mixdice.models.arrays import Array
 from mixdice.protocol import Task
 from mixdice.space import Layout, sampling
 
+P = dict(centre=True)
 _TRIES = 40
+_FEWEST_ALLOWED = 30
 _MOST_SPREAD = 200  # points of a design; further ones are simply random
 
 
@@ -27,8 +29,16 @@ class Batch:
         if not self.task.noisy:
             admitted &= self.task.lookup(points) < 0
         if self._keys:
-            admitted &= [key not in self._keys for key in self._identify(points)]
+            admitted &= np.array([key not in self._keys for key in self._identify(points)], bool)
         return admitted
+
+    def sift(self, points: Array, rng: Generator) -> Array:
+        """The points that are admitted, after a repair of some if few are allowed."""
+        if self.task.space.require:
+            allowed = self.task.allowed(points)
+            broken = points[~allowed][: max(0, _FEWEST_ALLOWED - np.count_nonzero(allowed))]
+            points = np.vstack([points[allowed], self.task.repair(broken, rng)])
+        return points[self.admits(points)]
 
     def add(self, ranked: Array, count: int, rng: Generator) -> Array:
         """Adds the first `count` distinct points of those admitted, or any if there are none."""
@@ -40,16 +50,11 @@ class Batch:
         self.points = np.vstack([self.points, added])
         return added
 
-    def sample(self, count: int, rng: Generator) -> Array:
-        """Up to `count` random points that are admitted."""
-        points = self.task.layout.sample(count, rng)
-        return points[self.admits(points)]
-
     def _last_resort(self, count: int, rng: Generator) -> Array:
         space = self.task.space
         if self.task.columns is None:
-            seen, anchor = self.task.history.index.keys() | self._keys, sampling.find_allowed(space)
-            if len(unseen := sampling.unseen(space, seen, count, anchor, rng)):
+            seen = self.task.history.index.keys() | self._keys
+            if len(unseen := sampling.unseen(space, seen, count, self.task.anchor, rng)):
                 return unseen
         return self.task.layout.sample(count, rng)
 
@@ -63,13 +68,11 @@ def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> No
     layout = batch.task.layout
     while len(batch) < size:
         if len(earlier) + len(batch) >= _MOST_SPREAD:
-            batch.add(batch.sample(size - len(batch), rng), size - len(batch), rng)
+            missing = size - len(batch)
+            batch.add(batch.sift(layout.sample(missing, rng), rng), missing, rng)
             continue
         taken = layout.to_unit(np.vstack([earlier, batch.points]))
-        points = layout.from_unit(_in_gaps(layout, taken, rng))
-        points = np.vstack([points[batch.admits(points)]])
-        if not len(points):
-            points = batch.sample(10 * _TRIES, rng)[:_TRIES]
+        points = batch.sift(layout.from_unit(_in_gaps(layout, taken, rng)), rng)
         gaps = abs(layout.to_unit(points)[:, None] - taken)
         gaps = np.where(layout.nominal, gaps > 0, 2 * np.minimum(gaps, 1 - gaps))
         batch.add(points[np.argsort(-(gaps**2).sum(axis=2).min(axis=1, initial=np.inf))], 1, rng)
@@ -78,7 +81,7 @@ def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> No
 def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:
     """Unit points that use only the emptiest slices of each column, as a Latin hypercube does."""
     units = rng.random((_TRIES, len(layout)))
-    if not len(taken):
+    if not len(taken) and P["centre"]:
         return np.where(layout.nominal, units, 0.5)
     even = np.where(layout.real | layout.log, np.inf, layout.levels)
     slices = np.where(layout.nominal, even, np.minimum(even, len(taken) + 1)).astype(int)

@@ -15,7 +15,7 @@ Worth = Callable[[Array], Array]
 _SCORED_WHOLE = 4000
 _MOST_POLISHED = 40  # columns
 _STEP = 1e-6
-P = dict(random=100, local=200, rounds=2, kids=100, polish=12, leaders=5)
+P = dict(random=50, local=200, rounds=2, kids=100, polish=25, leaders=5)
 
 
 class Pool:
@@ -25,8 +25,8 @@ class Pool:
         self._batch, self._worth = batch, worth
         self.points, self._scores = np.empty((0, len(batch.task.layout))), np.empty(0)
 
-    def add(self, points: Array) -> None:
-        points = points[self._batch.admits(points)]
+    def add(self, points: Array, rng: Generator) -> None:
+        points = self._batch.sift(points, rng)
         scores = np.append(self._scores, self._worth(to_inputs(self._batch.task, points)))
         order = np.argsort(-scores, kind="stable")
         self.points, self._scores = np.vstack([self.points, points])[order], scores[order]
@@ -36,10 +36,10 @@ def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generat
     """Scores all of a small space; or else points near the leaders, and some anywhere."""
     layout, pool = batch.task.layout, Pool(batch, worth)
     if layout.combinations <= _SCORED_WHOLE:
-        pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))))
+        pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))), rng)
     else:
         near = mutate(layout, leaders[: P["leaders"]], P["local"] + count, rng)
-        pool.add(np.vstack([near, layout.sample(P["random"] + count, rng)]))
+        pool.add(np.vstack([near, layout.sample(P["random"] + count, rng)]), rng)
     return pool
 
 
@@ -50,8 +50,8 @@ def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
         return
     for columns in (~layout.nominal, layout.real):
         for _ in range(P["rounds"]):
-            pool.add(mutate(layout, pool.points[:4], P["kids"], rng))
-        pool.add(_polish(batch, worth, pool.points[0], columns, rng))
+            pool.add(mutate(layout, pool.points[:4], P["kids"], rng), rng)
+        pool.add(_polish(batch, worth, pool.points[0], columns, rng), rng)
 
 
 def mutate(layout: Layout, parents: Array, count: int, rng: Generator) -> Array:

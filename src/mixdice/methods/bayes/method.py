@@ -27,7 +27,7 @@ _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
 _FEWEST_RESULTS = 3
 _MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
 _MOST_PENDING = 100
-P = dict(growth=1.06, cold=50, warm=15, design=lambda d: min(4 + d // 2, 20))
+P = dict(kick=0.2, power=(.35,.45), shift=(-1,1.5), noise=(-9,4), shrink=0.0, both=False, soft=0, growth=1.04, cold=50, warm=25, design=lambda d: min(4 + d // 2, 20))
 
 
 @dataclass(frozen=True)
@@ -132,12 +132,16 @@ class Bayes(Method[Fit]):
         # A transform would distort the volume that several objectives dominate.
         bent = self.transform and (task.objectives == 1 or output.limit is not None)
         prior = Prior.join(
-            warp.FITTED if bent else warp.LINEAR,
-            process.NOISY if task.noisy else process.EXACT,
+            Prior.of((1,*P["power"],0.01,1),(1,*P["shift"],-7,4)) if bent else warp.LINEAR,
+            process.NOISY if task.noisy else Prior.of((1,*P["noise"],-20,1)),
             kernel.prior,
         )
         start, steps = (prior.mean, P["cold"]) if last is None else (last, P["warm"])
-        return process.fit(kernel, warp.Warp(output.values), prior, start, steps)[0]
+        start = start + P["shrink"] * (prior.mean - start)
+        fits = [process.fit(kernel, warp.Warp(output.values), prior, start, steps)]
+        if P["both"]:
+            fits.append(process.fit(kernel, warp.Warp(output.values), prior, prior.mean, steps))
+        return min(fits, key=lambda x: x[1])[0]
 
     def _acquisition(self, evidence: Evidence, state: Fit) -> Acquisition:
         outputs = evidence.outputs()
@@ -153,8 +157,13 @@ class Bayes(Method[Fit]):
     ) -> Array:
         """Admitted points, best first."""
 
+        centre = to_inputs(batch.task, leaders[:1])
+
         def worth(inputs: Array) -> Array:
             logs = acquisition(inputs)
+            if P["soft"]:
+                gaps = inputs - centre
+                logs -= P["soft"] * np.where(batch.task.layout.nominal, (gaps != 0) / 12, gaps**2).sum(1)
             return np.exp(logs) if self.acquisition == "ei" else logs
 
         def cost(points: Array) -> Array:

@@ -81,8 +81,8 @@ class Posterior:
 
 
 def _whitener(matrix: Array, noise: Array | float) -> Array:
-    """The inverse Cholesky factor of the observations' covariance. Overwrites the matrix."""
-    matrix += _MEAN_VARIANCE
+    """The inverse Cholesky factor of the observations' covariance."""
+    matrix = matrix + _MEAN_VARIANCE
     matrix.flat[:: len(matrix) + 1] += noise + _JITTER * matrix.diagonal().max()
     factor, failed = lapack.dpotrf(matrix.T, lower=True)
     if failed:  # rounding beat the jitter, which grows

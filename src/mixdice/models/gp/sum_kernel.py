@@ -14,13 +14,12 @@ from mixdice.models.gp.kernel import Covariances, Prior, Pullback, matern
 _DEGREE = 6  # of the polynomial that is an ordered variable's own effect
 P = dict(
     joint=(0, 1.5),
-    rate=(-1.0, 1.0),
-    trend=(-1.5, 2),
+    rate=(-0.5, 1.0),
+    trend=(-1, 2),
     own=(-1.5, 2),
-    decay=(1.5, 0.7),
-    rel=1.5,
+    decay=(1.3, 0.7),
+    rel=2.0,
     dev=1.0,
-    lat=0.0,
 )
 
 

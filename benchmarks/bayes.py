@@ -1,0 +1,90 @@
+"""`bayes` beside Optuna's samplers and SMAC, and beside the methods for larger budgets.
+
+python -m benchmarks.bayes record        # runs the peers: slow, and resumable
+python -m benchmarks.bayes suite | speed | handover
+python -m benchmarks.bayes arylation --data direct-arylation.csv
+"""
+
+import argparse
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import mixdice as md
+from benchmarks import bayes_peers
+from benchmarks.bayes_suite import SUITE, arylation
+from benchmarks.mixed_suite import REPORTING, by_seed, thirds
+from mixdice.comparison import Comparison, compare
+
+RECORDED = Path(__file__).parent / "recorded" / "bayes-peers.jsonl"
+on_suite = partial(compare, problems=by_seed(SUITE, REPORTING), budget=100, tolerance=1e-8)
+
+
+def record(arguments):
+    on_suite(bayes_peers.PEERS, seeds=arguments.seeds or 3, storage=RECORDED)
+
+
+def suite(arguments):
+    peers = Comparison.load(RECORDED)
+    runs = on_suite(["bayes"], seeds=sorted({run.seed for run in peers.runs})) + peers
+    table = runs.to_pandas()
+    print(runs.medians(), runs.speedups("bayes"), sep="\n\n")
+    print(table.groupby("method")["seconds"].agg(["count", "mean"]))
+
+
+def yields(arguments):
+    problems, table = {"arylation": partial(arylation, arguments.data)}, {}
+    for label, method, options in (
+        ("bayes", "bayes", {}),
+        ("bayes, batches of 5", "bayes", {"batch": 5}),
+        ("Optuna TPE", bayes_peers.PEERS["Optuna TPE"], {}),
+        ("random", "random", {}),
+    ):
+        runs = compare({label: method}, problems, 50, arguments.seeds or 30, **options)
+        counts = np.array([20, 25, 30, 40, 50])
+        best = pd.DataFrame(
+            [-curve.after(counts) for curve in runs.scores["arylation"].curves[label].values()],
+            columns=counts,
+        )
+        table[label] = best.mean().map("{:.1f}".format) + best.sem().map(" ± {:.1f}".format)
+    print(pd.DataFrame(table).T)
+
+
+def speed(arguments):
+    """Each optimizer gets the same random results, then makes suggestions of its own."""
+    problem = thirds(10, 30, REPORTING[0])
+    for known in (20, 100, 300):  # the first pays for the imports
+        points = problem.space.layout.sample(known, np.random.default_rng(0))
+        ours, theirs = _our_seconds(problem, points), bayes_peers.gp_seconds(problem, points)
+        print(f"{known} results: first suggestion {ours[0]:.3f} s against {theirs[0]:.3f} s;", end="")
+        print(f" later ones {np.mean(ours[1:]):.4f} s against {np.mean(theirs[1:]):.3f} s")
+    for known in (1000, 10_000, 100_000):
+        ours = _our_seconds(problem, problem.space.layout.sample(known, np.random.default_rng(0)))
+        print(f"{known} results: first {ours[0]:.3f} s; later ones {np.mean(ours[1:]):.4f} s")
+
+
+def _our_seconds(problem, points, suggestions=27):
+    space, seconds = problem.space, []
+    results = zip(space.decode(points), problem(space.decode_arrays(points)))
+    study = md.Study(space, method="bayes", seed=0, initial=results)
+    for _ in range(suggestions):
+        start = time.process_time()
+        trial = study.ask()
+        seconds.append(time.process_time() - start)
+        study.tell(trial, problem(trial.params))
+    return seconds
+
+
+COMMANDS = {"record": record, "suite": suite, "arylation": yields, "speed": speed}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=COMMANDS)
+    parser.add_argument("--seeds", type=int)
+    parser.add_argument("--data", type=Path)
+    pd.set_option("display.width", 200, "display.max_columns", 20, "display.precision", 3)
+    arguments = parser.parse_args()
+    COMMANDS[arguments.command](arguments)

@@ -60,8 +60,8 @@ def main(folder):
     size = "100,000 trials of 10 variables"
     measure(f"`status`, {size}", [*MIXDICE, "status", study])
     measure(f"`export`, {size}", [*MIXDICE, "export", study, "--out", sheet])
-    measure("`suggest -n 4` from that export", [*MIXDICE, "suggest", study, sheet, "-n", 4])
-    measure("`report` from that export", [*MIXDICE, "report", study, sheet, "--out", page])
+    measure("`suggest -n 4` from that export", [*MIXDICE, "suggest", study, sheet, "-n", 4], 1)
+    measure("`report` from that export", [*MIXDICE, "report", study, sheet, "--out", page], 1)
     measure(f"`report`, {size}", [*MIXDICE, "report", study, "--out", page])
 
     study = study_with(folder, 4, 0, 'budget = 1000\nmethod = "random"\ncommand = ["echo", "{x0}"]')

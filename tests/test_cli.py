@@ -167,6 +167,14 @@ def test_an_interrupted_run_ends_its_program_and_resumes(study, tmp_path, ending
     assert [float(row["value"]) for row in rows(mixdice("export", path).stdout)] == [0, 1, 2, 3, 4]
 
 
+def test_a_program_that_always_fails_stops_the_run_early(study):
+    path = study('budget = 99\nmethod = "random"\ncommand = ["echo", "no licence"]\n')
+    message = refusal("run", path)
+    assert "got 'no licence'" in message
+    assert "to start afresh, delete" in message
+    assert summary("status", path)["evaluations"] == 20
+
+
 def test_a_missing_program_stops_the_run_and_spends_nothing(study):
     path = study('budget = 5\nworkers = 2\nmethod = "random"\ncommand = ["./simulate"]\n')
     assert "Cannot run the program './simulate'" in refusal("run", path)

@@ -14,9 +14,6 @@ from mixdice.goals import Failure
 from mixdice.space import Params
 from mixdice.study import Study
 
-# Without a budget, a campaign by hand is taken to be this short.
-USUAL_BUDGET = 60
-
 
 def suggest(
     path: Path,
@@ -52,10 +49,10 @@ def suggest(
 
 
 def _options(config: Config, rows: int, count: int) -> dict[str, int | None]:
-    seed, budget = config.study_options.get("seed"), config.study_options.get("budget")
+    seed = config.study_options.get("seed")
     return {
         "batch": count,
-        "budget": max(budget or USUAL_BUDGET, rows + count),
+        "budget": None,  # the method starts afresh for each batch, so it is chosen by the rows
         # One stream for every batch would draw the last batch again, if its values were rounded.
         "seed": None if seed is None else seed * 2**32 + rows,
     }

@@ -87,7 +87,8 @@ def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> Table:
             first, second = (place + 1 for place in header.places[name][:2])
             raise InputError(f"columns {first} and {second} are both called {name!r}. Rename one.")
     places = {name: header.places[name][0] for name in names}
-    check_size(len(grid), width := len(header.cells))
+    width = len(header.cells)
+    check_size(cells=len(grid) * width)
     rows = {}
     for number, row in enumerate(grid[header.at + 1 :], header.at + 2):
         row = row + [""] * (width - len(row))
@@ -99,9 +100,7 @@ def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> Table:
     return Table(header.cells, places, rows)
 
 
-def check_size(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS or rows * columns > MAX_CELLS:
-        raise InputError(
-            f"it has {rows:,} rows of {columns:,} cells. The limit is {MAX_ROWS:,} rows and "
-            f"{MAX_CELLS:,} cells."
-        )
+def check_size(rows: int = 0, cells: int = 0) -> None:
+    for count, limit, unit in ((rows, MAX_ROWS, "rows"), (cells, MAX_CELLS, "cells")):
+        if count > limit:
+            raise InputError(f"it spans {count:,} {unit}. The limit is {limit:,}.")

@@ -62,17 +62,19 @@ def read(data: bytes, names: list[str], blank: Dialect) -> tuple[Table | None, D
     text = whole.removeprefix(_BOM)
     if not text.strip():
         return None, blank
-    table.check_size(max(text.count("\n"), text.count("\r")), 1)
+    table.check_size(rows=max(text.count("\n"), text.count("\r")))
     # The delimiter is the one that yields the known names.
     headers = {mark: _header(text, mark, names) for mark in _DELIMITERS}
     delimiter = max(headers, key=lambda mark: table.likeness(headers[mark]))
     header = headers[delimiter]
     if not header.places and "\0" in text:
         raise InputError("it is not UTF-8 text. Name its encoding with --encoding.")
-    table.check_size(1, text.count(delimiter))
+    table.check_size(cells=text.count(delimiter))
     grid = _grid(text, delimiter)
     found = table.table_under(header, grid, names)
-    _check_alignment(found, grid, delimiter)
+    _refuse_long_rows(found, delimiter)
+    if '"' in text:
+        _refuse_swallowed_rows(grid, delimiter)
     newline = re.search(r"\r\n?|\n", text)
     return found, replace(
         blank,
@@ -111,21 +113,25 @@ def _grid(text: str, delimiter: str) -> list[Row]:
     raise InputError(f'row {len(grid) + 1} has a quote (") that is never closed{cause}.')
 
 
-def _check_alignment(found: Table, grid: list[Row], delimiter: str) -> None:
-    """Refuses rows whose cells may have slipped into other columns, or into another row."""
+def _refuse_long_rows(found: Table, delimiter: str) -> None:
+    """Their cells may have slipped into other columns, as an unquoted 1,5 makes them."""
     width = len(found.header)
-    padded = all(len(row) > width for row in found.rows.values())
-    for number, row in found.rows.items():
+    long_rows = {number: row for number, row in found.rows.items() if len(row) > width}
+    padded = len(long_rows) == len(found.rows)
+    for number, row in long_rows.items():
         last = max(place for place, cell in enumerate(row) if not is_blank(cell))
-        slipped = delimiter == "," and len(row) > width and last == width - 1 and not padded
+        slipped = delimiter == "," and last == width - 1 and not padded
         if last >= width or slipped:
             raise InputError(
                 f"row {number} has {len(row)} cells, and the header {width}. Put quotes around a "
                 f"value or note that contains {delimiter!r}."
             )
+
+
+def _refuse_swallowed_rows(grid: list[Row], delimiter: str) -> None:
+    """Ditto marks in two rows make one long note of the rows between."""
     for number, row in enumerate(grid, 1):
         for place, cell in enumerate(row):
-            # Ditto marks in two rows make one long note of the rows between.
             parts = cell.rpartition("\n")[2].split(delimiter) if "\n" in cell else ()
             if len(parts) == place + 1 > 2 and any(map(readings, parts)):
                 raise InputError(f'row {number} has a quote (") that closes only in a later row.')

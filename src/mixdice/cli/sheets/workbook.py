@@ -47,7 +47,7 @@ class Worksheet:
             self.table = table.table_under(headers[self.name], grid, names)
 
     def appended(self, rows: list[Row]) -> bytes:
-        table.check_size(self._used + len(rows), 1)
+        table.check_size(rows=self._used + len(rows))
         return xlsx.with_rows(self._data, self.name, self._used + 1, rows)
 
 
@@ -91,7 +91,7 @@ def _grid(book: CalamineWorkbook, name: str, source: bytes) -> list[Row]:
             max(height, int(number)),
             max(width, xlsx.column_place(letters.decode()) + 1),
         )
-    table.check_size(height, width)
+    table.check_size(height, height * width)
     cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
         skip_empty_area=False, preserve_errors=True
     )

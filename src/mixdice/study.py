@@ -2,23 +2,23 @@
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, overload
 
 import numpy as np
 
 from mixdice.errors import InputError, SpaceExhausted, whole_number
-from mixdice.goals import Bounds, Goals, Reading
-from mixdice.history import ADDED, INITIAL, History
+from mixdice.goals import Bounds, Goals
+from mixdice.history import ADDED, History
+from mixdice.initial import Initial
 from mixdice.keeper import Keeper
 from mixdice.methods import as_method
 from mixdice.protocol import Method
 from mixdice.result import Result, Trial, finished_trials
 from mixdice.settings import Settings, as_seed
 from mixdice.space import Params, Space, Variable
-from mixdice.space.encoding import encode
+from mixdice.space.encoding import Encoded, encode
 from mixdice.space.space import as_space
 
 FilePath = str | os.PathLike[str]
@@ -61,15 +61,15 @@ class Study:
             bool(noisy),
             bool(noisy or repeats),
         )
-        points, results = _split_initial(initial, settings)
+        earlier = None if initial is None else Initial(initial, settings.space, settings.goals)
         if storage is None:
             self.keeper = Keeper(settings)
         else:
             from mixdice.store import FileKeeper
 
             self.keeper = FileKeeper(storage, settings)
-        if len(points) or results:
-            self._warm_start(points, results)
+        if earlier is not None:
+            self._start_from(earlier)
 
     @classmethod
     def load(cls, path: FilePath) -> "Study":
@@ -142,14 +142,15 @@ class Study:
             history = self.history
             row = history.index.get(self.space.keys(encoded.points)[0], -1)
             if not self.keeper.awaits_tell(row) or not encoded.exact[0]:
-                row = self._append([params], ADDED, strict=True)[0]
+                row = self._append(params, encoded)
             history.finish(row, reading)
             return finished_trials(history, np.array([row]))[0]
 
     def add_pending(self, params: Params) -> Trial:
         """Records a point of your own that is being evaluated, to be told later."""
+        encoded = encode(self.space, [params])
         with self.keeper.changing():
-            return self._pending_trials(list(self._append([params], ADDED, strict=True)))[0]
+            return self._pending_trials([self._append(params, encoded)])[0]
 
     def result(self) -> Result:
         with self.keeper.reading():
@@ -158,65 +159,14 @@ class Study:
     def _pending_trials(self, rows: list[int]) -> list[Trial]:
         return list(map(Trial, rows, self.history.params(rows)))
 
-    def _append(self, params: list[Params], origin: int, *, strict: bool) -> range:
-        encoded = encode(self.space, params, strict=strict)
-        rows = self.history.append_given(params, encoded, origin)
-        self.keeper.search.memory.guests += rows
-        return rows
+    def _append(self, params: Params, encoded: Encoded) -> int:
+        (row,) = self.history.append_given([params], encoded, ADDED)
+        self.keeper.search.memory.guests.append(row)
+        return row
 
-    def _warm_start(self, points: Any, results: list[tuple[Params, Reading]]) -> None:
+    def _start_from(self, initial: Initial) -> None:
         with self.keeper.changing():
-            history, search = self.history, self.keeper.search
-            # A resumed script passes its `initial` again.
-            earlier = np.flatnonzero(history.origin[: len(history)] == INITIAL)
-            had = Counter(self._identities(history.params(earlier), history.measured[earlier]))
-            params = [point for point, _ in results]
-            new = []
-            for at, key in enumerate(self._identities(params, [x.measured for _, x in results])):
-                had[key] -= 1
-                if had[key] < 0:
-                    new.append(at)
-            rows = self._append([params[at] for at in new], INITIAL, strict=False)
-            history.finish_batch(list(rows), [results[at][1] for at in new], np.nan)
-            queued = set(self.space.keys(search.memory.errands))
-            keys = self.space.keys(points)
-            search.try_first(
-                points[[key not in queued and key not in history.index for key in keys]]
-            )
-        if outside := np.count_nonzero(~self.history.inside[rows]):
+            outside = initial.give_to(self.keeper.search)
+        if outside:
             message = f"{outside} of the initial results lie outside the space: never recommended."
             warnings.warn(message, stacklevel=3)
-
-    def _identities(self, params: list[Params], measured: Iterable[Any]) -> list[Any]:
-        keys = self.space.keys(encode(self.space, params, strict=False).points)
-        return [(key, repr(np.asarray(values).tolist())) for key, values in zip(keys, measured)]
-
-
-def _split_initial(initial: Any, settings: Settings) -> tuple[Any, list[tuple[Params, Reading]]]:
-    """The points to try and the earlier results in `initial`, checked before anything is saved."""
-    space, goals = settings.space, settings.goals
-    if initial is None:
-        return [], []
-    if hasattr(initial, "columns"):
-        from mixdice.frames import from_frame
-
-        initial = from_frame(initial, space, goals)
-    points, results = [], []
-    single = isinstance(initial, Mapping | str) or not isinstance(initial, Iterable)
-    for item in [initial] if single else initial:
-        if isinstance(item, Mapping):
-            points.append(item)
-        elif isinstance(item, Trial):
-            results.append((item.params, goals.read(None if item.error else item.outputs)))
-        elif isinstance(item, tuple | list) and len(item) == 2:
-            results.append((item[0], goals.read(item[1])))
-        else:
-            raise InputError(f"initial takes dicts, (dict, value) pairs or a data frame: {item!r}.")
-    encode(space, [point for point, _ in results], strict=False)
-    encoded = encode(space, points)
-    for at, column in np.argwhere(encoded.distances):
-        name = space.column_names[column]
-        raise InputError(f"The initial point {points[at]} has {name!r} outside the space.")
-    for at in np.flatnonzero(space.shortfall(encoded.points)):
-        raise InputError(f"The initial point {points[at]} breaks a requirement.")
-    return encoded.points, results

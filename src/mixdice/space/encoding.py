@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 # A result this share of a range outside it still says something about the nearest edge.
 NEAR = 0.1
-_NUMBERS: Any = numbers.Real | np.bool_
 
 
 class Encoded(NamedTuple):
@@ -47,7 +46,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
         variable, columns = space.variables[name], space.columns[name]
         rows = np.flatnonzero(space.conditions.active(name, points))
         try:
-            values = [x for row in rows.tolist() for x in _elements(variable, params[row], name)]
+            values = _values(variable, name, [params[row] for row in rows.tolist()])
             codes, off = encode_values(variable, values, strict=strict)
         except InputError as error:
             raise InputError(f"Variable {name!r}: {error}") from None
@@ -88,11 +87,7 @@ def encode_values(variable: Variable, values: Any, *, strict: bool) -> tuple[Arr
         positions = np.array([find(value) for value in values], dtype=float)
         return np.maximum(positions, 0), np.where(positions < 0, np.inf, 0.0)
     assert isinstance(variable, Number)
-    if not isinstance(values, np.ndarray):
-        for value in values:
-            if not isinstance(value, _NUMBERS) or not abs(value) <= 1e300:
-                raise InputError(f"expected a finite number, got {value!r}.")
-    values = np.asarray(values, dtype=float)
+    values = _finite_numbers(values)
     codes = np.clip(values, variable.low, variable.high)
     outside = abs(values - codes) / ((variable.high - variable.low) or 1.0)
     if not variable.count:
@@ -100,6 +95,17 @@ def encode_values(variable: Variable, values: Any, *, strict: bool) -> tuple[Arr
     codes = np.minimum(np.rint((codes - variable.low) / variable.spacing), variable.count - 1)
     on_grid = abs(converter([variable])(codes) - values) <= 1e-6 * variable.spacing
     return codes, np.where(on_grid, 0.0, np.maximum(outside, NEAR))
+
+
+def _finite_numbers(values: Any) -> Array:
+    if not isinstance(values, np.ndarray):
+        for kind, value in dict(zip(map(type, values), values)).items():
+            if not issubclass(kind, numbers.Real | np.bool_):
+                raise InputError(f"expected a finite number, got {value!r}.")
+    array = np.asarray(values, dtype=float)
+    for value in array[~np.isfinite(array)]:
+        raise InputError(f"expected a finite number, got {value}.")
+    return array.clip(-1e300, 1e300)
 
 
 def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[Array, Array]:
@@ -117,14 +123,16 @@ def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[A
     return levels[inverse].reshape(codes.shape), off[inverse].reshape(codes.shape)
 
 
-def _elements(variable: Variable, params: Mapping[str, Any], name: str) -> Sequence[Any]:
-    if name not in params:
-        raise InputError("its value is missing.")
-    value = params[name]
+def _values(variable: Variable, name: str, params: list[Mapping[str, Any]]) -> list[Any]:
+    """A variable's values in all points, with arrays laid end to end."""
+    try:
+        values = [point[name] for point in params]
+    except KeyError:
+        raise InputError("its value is missing.") from None
     if variable.size is None:
-        return [value]
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if not isinstance(value, list | tuple) or len(value) != variable.size:
-        raise InputError(f"expected {variable.size} values, got {value!r}.")
-    return value
+        return values
+    arrays = [value.tolist() if isinstance(value, np.ndarray) else value for value in values]
+    for array in arrays:
+        if not isinstance(array, list | tuple) or len(array) != variable.size:
+            raise InputError(f"expected {variable.size} values, got {array!r}.")
+    return [element for array in arrays for element in array]

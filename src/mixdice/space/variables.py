@@ -184,6 +184,8 @@ class Binary(Labelled):
 
 def label_key(label: Any) -> tuple[str, Any]:
     """Equal for equal labels of one type: True, 1 and 1.0 are three labels."""
+    if type(label) in (str, int):
+        return type(label).__name__, label
     if isinstance(label, np.generic):
         label = label.item()
     if isinstance(label, tuple | list):

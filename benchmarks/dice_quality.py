@@ -60,10 +60,10 @@ def annealing(storage):
 
 def repair(storage):
     domains = ["multary-qubo", "max-sat", "nominal-nk2", "graph-colouring"]
-    show(measure({x: DICE(repair=x) for x in REPAIRS}, domains, [50], 20, storage=storage))
+    show(measure({x: DICE(repair=x) for x in REPAIRS}, domains, [50], 10, storage=storage))
     categorical = {f"cv-dice {x}": CVDICE(repair=x) for x in REPAIRS}
     categorical["cv-dice poisson"] = CVDICE(sampling="poisson")
-    show(measure(categorical, ["nominal-nk2"], [25], 20, storage=storage))
+    show(measure(categorical, ["nominal-nk2"], [25], 10, storage=storage))
 
 
 if __name__ == "__main__":

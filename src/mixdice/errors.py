@@ -35,6 +35,10 @@ def nearest(word: object, options: Iterable[object]) -> str:
     return f"Expected one of {shown}{', ...' if len(by_text) > 20 else '.'}"
 
 
+def how_to_install(extra: str) -> str:
+    return f'In a clone of mixdice, run: pip install ".[{extra}]"'
+
+
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as an int; 1e4 counts as one."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())

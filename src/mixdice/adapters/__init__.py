@@ -1,6 +1,7 @@
 """mixdice inside other libraries: `adapters.optuna` and `adapters.sklearn`."""
 
+from mixdice.errors import how_to_install
+
 
 def missing_extra(name: str) -> ModuleNotFoundError:
-    command = f'pip install ".[{name}]"'
-    return ModuleNotFoundError(f"This adapter needs {name}. In a clone of mixdice, run: {command}")
+    return ModuleNotFoundError(f"This adapter needs {name}. {how_to_install(name)}")

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from mixdice.cli import files
+from mixdice import files
 from mixdice.errors import InputError, nearest
 from mixdice.goals import Bounds, Goals
 from mixdice.methods import as_method

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from mixdice.cli import files
+from mixdice import files
 from mixdice.cli.sheets.records import FAILED, variable_cells
 from mixdice.cli.sheets.sheet import file_bytes
 from mixdice.cli.sheets.table import Row, column_names

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mixdice.cli import files
+from mixdice import files
 from mixdice.cli.config import Config, beside
 from mixdice.errors import InputError, nearest
 from mixdice.evaluators.command import Command

@@ -1,6 +1,7 @@
 """`mixdice run`."""
 
 import atexit
+import math
 import os
 import shlex
 import signal
@@ -15,7 +16,7 @@ import click
 from mixdice.cli import objective, sources, summary
 from mixdice.cli.config import Config
 from mixdice.cli.sheets.sheet import SheetOptions
-from mixdice.errors import InputError, MixdiceError
+from mixdice.errors import InputError, MixdiceError, how_to_install
 from mixdice.result import Result
 from mixdice.run import optimize
 
@@ -50,6 +51,10 @@ def run(path: Path, as_json: bool, options: SheetOptions) -> None:
 
 
 def _optimize(config: Config, as_json: bool, options: SheetOptions) -> Result:
+    run_options = config.run_options
+    if config.function is None and config.executor is None:
+        # A timeout runs the program under a worker, which ends it even if mixdice is killed.
+        run_options = {"timeout": math.inf} | run_options
     with ExitStack() as stack:
         stack.enter_context(_termination_as_interrupt())
         if as_json:
@@ -61,7 +66,7 @@ def _optimize(config: Config, as_json: bool, options: SheetOptions) -> Result:
             storage=config.storage,
             executor=config.executor and stack.enter_context(_dask_client(config.executor)),
             **config.study_options,
-            **config.run_options,
+            **run_options,
         )
 
 
@@ -69,7 +74,7 @@ def _dask_client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("executor needs Dask: pip install 'mixdice[dask]'.") from None
+        raise InputError(f"executor needs Dask. {how_to_install('dask')}") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

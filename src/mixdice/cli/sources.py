@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from mixdice import files
 from mixdice.cli import config as configuration
-from mixdice.cli import files
 from mixdice.cli.config import Config
 from mixdice.cli.sheets.records import Record
 from mixdice.cli.sheets.sheet import Sheet, SheetOptions

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from mixdice.cli import files, sources
+from mixdice import files
+from mixdice.cli import sources
 from mixdice.cli.config import Config
 from mixdice.cli.sheets.records import Record
 from mixdice.cli.sheets.sheet import Sheet, SheetOptions, file_bytes

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mixdice.cli import files
+from mixdice import files
 from mixdice.cli.sheets import table, text, workbook
 from mixdice.cli.sheets.cells import Numbers
 from mixdice.cli.sheets.records import number_cells, read_records, variable_cells

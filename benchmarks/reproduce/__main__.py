@@ -40,6 +40,8 @@ def _sections(experiments, folder):
     edas, functions, improvements, bayes = map(recorded, ["dice", "functions", "ei", "bayes"])
     if dice_report.can_report(edas):
         yield from dice_report.report(edas, folder)
+    if (readings := recorded("readings")).runs:
+        yield dice_report.report_readings(readings)
     if talk_report.can_report(functions):
         yield from talk_report.report_functions(functions, folder)
     if talk_report.can_report(improvements):

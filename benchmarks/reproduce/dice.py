@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.reproduce.experiment import Experiment
+from benchmarks.reproduce.readings import READINGS
 from mixdice import methods
 from mixdice.problems import DICE_DOMAINS
 
@@ -37,19 +38,24 @@ _RUN_TWICE_AS_OFTEN = ("max-sat", "graph-colouring")
 
 
 def experiments(budget=BUDGET):
-    twice = _problems(_RUN_TWICE_AS_OFTEN)
-    others = _problems(name for name in DICE_DOMAINS if name not in _RUN_TWICE_AS_OFTEN)
+    twice = _problems({name: DICE_DOMAINS[name] for name in _RUN_TWICE_AS_OFTEN})
+    others = {label: x for label, x in _problems(DICE_DOMAINS).items() if label not in twice}
     changed = {
         f"{name}, {change}": replace(GROUPS["edas"][name], **options)
         for name in CHANGED
         for change, options in CHANGES.items()
     }
+    quick_edas = GROUPS["edas"] | GROUPS["cv-dice-clipped"]
     return [
-        Experiment(f"dice-{group}", contenders, problems, budget, seeds)
-        for group, contenders in GROUPS.items()
-        for problems, seeds in [(others, 100), (twice, 200)]
-    ] + [Experiment("dice-settings", changed, _problems(DICE_DOMAINS, [20, 50]), budget, 100)]
+        *(
+            Experiment(f"dice-{group}", contenders, problems, budget, seeds)
+            for group, contenders in GROUPS.items()
+            for problems, seeds in [(others, 100), (twice, 200)]
+        ),
+        Experiment("dice-settings", changed, _problems(DICE_DOMAINS, [20, 50]), budget, 100),
+        Experiment("readings", quick_edas, _problems(READINGS), budget, 100),
+    ]
 
 
 def _problems(domains, dimensions=range(10, 101, 10)):
-    return {f"{name}-{d}": partial(DICE_DOMAINS[name], d) for name in domains for d in dimensions}
+    return {f"{name}-{d}": partial(make, d) for name, make in domains.items() for d in dimensions}

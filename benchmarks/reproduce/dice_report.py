@@ -34,13 +34,18 @@ def report(comparison, folder):
         yield section("Mutation and decay", _settings(-every))
 
 
+def report_readings(comparison):
+    values = by_instance(comparison)
+    return section(f"Other readings, on {len(values)} instances", _gains(values))
+
+
 def _gains(values):
     gains = values.sub(values["ueda"], axis=0)
     # The sizes are fixed strata, so this error is if anything too large.
     means, errors = gains.groupby("family").mean(), gains.groupby("family").sem()
     table = means.map("{:+.2f}".format) + " ± " + errors.map("{:.2f}".format)
     table["ueda"] = values["ueda"].groupby("family").mean().map("{:.2f}".format)
-    return table.loc[list(DICE_DOMAINS)]
+    return table
 
 
 def _claims(losses):

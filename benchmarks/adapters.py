@@ -6,6 +6,7 @@ python -m benchmarks.adapters [sampler_cost|sampler_quality|search]
 import sys
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 import optuna
@@ -21,7 +22,15 @@ from mixdice.adapters.sklearn import MixdiceSearchCV
 SEEDS = range(6, 11)
 
 
-def mixed(seed):
+def smooth(gaps):
+    return (gaps**2).sum()
+
+
+def rugged(gaps):
+    return (abs(gaps) + 1 - np.cos(3 * gaps)).sum()
+
+
+def mixed(seed, cost=smooth):
     """Six reals, two integers and two categories, with a hidden optimum of 0."""
     rng = np.random.default_rng(seed)
     centre, costs = rng.uniform(-3, 3, 8), rng.permuted(np.tile(np.arange(5.0), (2, 1)), axis=1)
@@ -31,12 +40,12 @@ def mixed(seed):
         x = [trial.suggest_float(f"x{at}", -5, 5) for at in range(6)]
         x += [trial.suggest_int(f"i{at}", -5, 5) for at in range(2)]
         chosen = [trial.suggest_categorical(f"c{at}", range(5)) for at in range(2)]
-        return ((x - centre) ** 2).sum() + costs[[0, 1], chosen].sum()
+        return cost(x - centre) + costs[[0, 1], chosen].sum()
 
     return objective
 
 
-def branching(seed):
+def branching(seed, cost):
     """Three models with two reals each; the best reaches 0."""
     rng = np.random.default_rng(seed)
     centres, floors = rng.uniform(-3, 3, (3, 2)), rng.permutation(3)
@@ -44,7 +53,7 @@ def branching(seed):
     def objective(trial):
         model = trial.suggest_categorical("model", range(3))
         x = [trial.suggest_float(f"x{model}{at}", -5, 5) for at in range(2)]
-        return ((x - centres[model]) ** 2).sum() + floors[model]
+        return cost(x - centres[model]) + floors[model]
 
     return objective
 
@@ -74,15 +83,17 @@ def sampler_cost():
 def sampler_quality():
     """The median best value after 50 and 100 trials."""
     print("| problem | sampler | 50 | 100 |")
-    for problem in (mixed, branching):
+    for problem, cost in product((mixed, branching), (smooth, rugged)):
         for sampler in (MixdiceSampler, optuna.samplers.TPESampler):
             bests = []
             for seed in SEEDS:
                 study = optuna.create_study(sampler=sampler(seed=seed))
-                study.optimize(problem(seed), 100)
+                study.optimize(problem(seed, cost), 100)
                 bests.append(np.minimum.accumulate([x.value for x in study.trials])[[49, 99]])
             cells = (f"{best:.2g} |" for best in np.median(bests, axis=0))
-            print(f"| {problem.__name__} | {sampler.__name__} |", *cells, flush=True)
+            print(
+                f"| {problem.__name__}, {cost.__name__} | {sampler.__name__} |", *cells, flush=True
+            )
 
 
 def search():

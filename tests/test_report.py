@@ -231,6 +231,15 @@ def test_several_objectives(tmp_path, count):
     assert "The Pareto front" in page.pictures
 
 
+def test_every_level_of_an_ordinal_is_drawn_and_no_line_beyond_the_trials():
+    study = md.Study({"size": md.Ordinal(range(0, 300, 10)), "x": md.Real(0, 9)}, method="random")
+    for at in range(90):
+        study.add({"size": at // 3 * 10, "x": 3 + at % 3}, at)
+    size, x = plots.effects(study.result()).axes
+    assert len(size.collections[0].get_segments()) == 30
+    assert x.lines[1].get_xdata()[[0, -1]] == pytest.approx([3, 5], abs=0.05)
+
+
 def test_a_variable_that_was_never_switched_on(tmp_path):
     space = {"x": md.Real(0, 1), "on": md.Binary(), "extra": md.Real(0, 1, when={"on": 1})}
     result = run(lambda p: p["x"], md.Space(space, "on == 0"), 20)
@@ -266,14 +275,13 @@ def test_users_text_stays_text(tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_report(tmp_path, monkeypatch):
-    def disk_full(path, text, **options):
-        path.write_bytes(b"half")
+    def disk_full(descriptor):
         raise OSError(28, "No space left on device")
 
     path = md.write_report(told([]), tmp_path / "report.html")
     before = path.read_bytes()
-    monkeypatch.setattr(type(path), "write_text", disk_full)
-    with pytest.raises(OSError, match=r"No space.*report\.html"):
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(OSError, match=r"report\.html.*No space"):
         md.write_report(told([]), path, title="Another")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
 

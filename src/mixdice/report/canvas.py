@@ -15,14 +15,9 @@ from mixdice.goals import LARGEST
 from mixdice.models.arrays import Array
 from mixdice.report.outliers import ordinary
 
-BLUE, PALE, ORANGE, RED, GREY, INK = (
-    "#2563b0",
-    "#9dbfe6",
-    "#e08214",
-    "#c0392b",
-    "#b4b9c0",
-    "#39424e",
-)
+BLUE, PALE = "#2563b0", "#8fb6e3"
+ORANGE, SAND, RED = "#e08214", "#f0cf9f", "#c0392b"
+INK, GREY = "#39424e", "#b4b9c0"
 BLUES = LinearSegmentedColormap.from_list("blues", ["#dce9f7", BLUE, "#12305a"])
 WIDTH = 9.0
 _MOST_DOTS = 1200

@@ -10,7 +10,7 @@ from mixdice.goals import LARGEST
 from mixdice.history import FAILED
 from mixdice.models.arrays import Array
 from mixdice.report import canvas
-from mixdice.report.canvas import BLUE, GREY, INK, ORANGE, PALE, RED
+from mixdice.report.canvas import BLUE, INK, ORANGE, PALE, RED, SAND
 from mixdice.report.reasons import failure_reasons
 from mixdice.report.text import label, show
 from mixdice.result import Result
@@ -73,9 +73,9 @@ def _draw_convergence(axes: Axes, result: Result, at: int) -> None:
     exact = np.where(failed, np.nan, history.measured[rows, at])
     values = _choose_scale(axes, exact, np.sort(sign * exact[ok])[:1] * sign)
     true = values == exact
-    for group, color, kind in ((~ok & true, GREY, "infeasible"), (ok & true, PALE, "trial")):
-        shown = canvas.thin(np.flatnonzero(group))
-        canvas.dots(axes, rows[shown], values[shown], color, kind, 5 if len(rows) < 300 else 3)
+    for group, color, kind in ((~ok & true, SAND, "infeasible"), (ok & true, PALE, "trial")):
+        shown = canvas.thin(np.flatnonzero(group), 1500 // len(result.objectives))
+        canvas.dots(axes, rows[shown], values[shown], color, kind, 5 if len(rows) < 200 else 3.5)
     if len(shown := canvas.thin(np.flatnonzero(~true & ~failed), 300)):
         axes.plot(rows[shown], values[shown], "x", color=INK, ms=4, label="off the scale")
     if failed.any():

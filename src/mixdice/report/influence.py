@@ -47,7 +47,7 @@ class Influence:
     @property
     def rough(self) -> bool:
         """Whether the shares may be far off."""
-        return self.explained < 0.9 or len(self.rows) < max(100, 10 * len(self.alone))
+        return self.explained < 0.95 or len(self.rows) < max(100, 10 * len(self.alone))
 
     @property
     def total(self) -> dict[int, float]:
@@ -142,7 +142,8 @@ def _curves(table: Table, effects: anova.Effects, check: _Check) -> dict[int, Cu
     for column, (grid, levels) in enumerate(zip(table.grids, table.levels.T)):
         effect = effects.tables.get((column,), np.zeros(len(grid) + 1))
         curve = check.centre + check.scale * (effects.mean + effect)
-        curves[column] = Curve(grid, curve[:-1], curve[levels] + residuals)
+        tried = slice(levels[levels >= 0].min(initial=len(grid)), levels.max() + 1)
+        curves[column] = Curve(grid[tried], curve[tried], curve[levels] + residuals)
     return curves
 
 

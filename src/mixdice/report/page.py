@@ -3,9 +3,7 @@
 import base64
 import io
 import os
-import uuid
 import warnings
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-from mixdice import __version__
+from mixdice import __version__, files
 from mixdice.history import COMPLETE
 from mixdice.report import plots
 from mixdice.report.influence import influence
@@ -24,7 +22,7 @@ from mixdice.report.variable_plots import NO_PAIRS
 from mixdice.result import Result, finished_trials
 
 _MOST_ROWS = 30
-_MOST_ANALYSED = 4
+_MOST_ANALYSED = 3
 # The browser draws the text, in any script; the same result gives the same file.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mixdice", "text.color": "#39424e"}
 
@@ -33,26 +31,17 @@ def write_report(
     result: Result, path: str | os.PathLike[str], title: str = "Optimization report"
 ) -> Path:
     """Writes the report. If that fails, a file already at `path` stays as it was."""
-    page = render(result, title)
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(page, encoding="utf-8", errors="replace")
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    files.replace(Path(path), _render(result, title).encode(errors="replace"))
     return Path(path)
 
 
-def render(result: Result, title: str) -> str:
+def _render(result: Result, title: str) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"show": show, "shorten": shorten, "picture": _picture}
     environment.filters["number"] = "{:,}".format
-    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         return template.render(title=title, version=__version__, plots=plots, **_facts(result))
@@ -85,5 +74,5 @@ def _facts(result: Result) -> dict[str, Any]:
 def _picture(figure: Figure) -> str:
     """A data address. As an image, an SVG can neither run a script nor fetch anything."""
     picture = io.BytesIO()
-    figure.savefig(picture, format="svg", metadata={"Date": None})
+    figure.savefig(picture, format="svg", dpi=200, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"

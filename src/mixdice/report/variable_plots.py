@@ -91,6 +91,7 @@ def dependencies(result: Result, output: str | None = None) -> Figure:
     cells = axes.pcolormesh(
         shares, cmap=canvas.BLUES.with_extremes(bad="#f3f5f7"), vmin=0, edgecolors="white", lw=1
     )
+    cells.set_rasterized(True)  # far smaller than a path for each cell
     names = result.space.column_names
     ticks = np.arange(len(columns)) + 0.5, [label(names[column], 20) for column in columns]
     axes.set_xticks(*ticks, rotation=45 if len(columns) <= 20 else 90, ha="right", va="center")
@@ -127,7 +128,7 @@ def _effect(result: Result, found: Influence, column: int) -> _Effect:
         active = result.space.conditions.mask(points)[:, column]
         return points[active, column], active
 
-    shown = canvas.thin(np.arange(len(found.rows)), 250)
+    shown = canvas.thin(np.arange(len(found.rows)), 200)
     seen, active = entries(found.rows[shown])
     best = entries([result.best_trial.id] if result.best_trial else [])[0]
     if curve is not None:
@@ -154,7 +155,7 @@ def _draw_numbers(axes: Axes, space: Space, column: int, effect: _Effect) -> Non
 
 
 def _draw_labels(axes: Axes, space: Space, column: int, effect: _Effect) -> None:
-    kept = _levels_to_show(effect, nominal=space.layout.nominal[column])
+    kept = _labels_to_show(effect) if space.layout.nominal[column] else np.arange(len(effect.grid))
     levels, places = effect.grid[kept], np.arange(len(kept))
     trial, place = np.nonzero(effect.seen[:, None] == levels)
     jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(place))
@@ -162,11 +163,12 @@ def _draw_labels(axes: Axes, space: Space, column: int, effect: _Effect) -> None
     if effect.line is not None:
         axes.hlines(effect.line[kept], places - 0.35, places + 0.35, color=BLUE, lw=2.2, zorder=3)
     _mark(axes, places[np.isin(levels, effect.best)])
-    names = [label(name, 14) for name in values_of(space, column, levels).tolist()]
+    ticks = canvas.thin(places, _MOST_LABELS + 1)
+    names = [label(name, 14) for name in values_of(space, column, levels[ticks]).tolist()]
     if max(map(len, names), default=0) * len(names) > 24:
-        axes.set_xticks(places, names, rotation=50, ha="right", rotation_mode="anchor")
+        axes.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")
     else:
-        axes.set_xticks(places, names)
+        axes.set_xticks(ticks, names)
     axes.set_xlim(-0.6, len(kept) - 0.4)
     if len(kept) < len(effect.grid):
         axes.set_xlabel(f"{len(kept)} of {len(effect.grid):,} labels tried", size=9, color=INK)
@@ -177,15 +179,12 @@ def _mark(axes: Axes, places: Array) -> None:
         axes.axvline(place, color=ORANGE, lw=1.2, ls="--", zorder=1)
 
 
-def _levels_to_show(effect: _Effect, *, nominal: bool) -> Array:
-    """Places on the grid: all of a few labels; of many, the extremes or an even choice."""
-    _, _, grid, line, best = effect
-    places = np.arange(len(grid))
-    if len(grid) <= _MOST_LABELS:
+def _labels_to_show(effect: _Effect) -> Array:
+    """Places on the grid: of many labels, the lowest, the highest and the best trial's."""
+    places = np.arange(len(effect.grid))
+    if len(places) <= _MOST_LABELS:
         return places
-    if nominal and line is not None:
-        places = np.argsort(line)
-        kept = np.r_[places[: _MOST_LABELS // 2], places[-_MOST_LABELS // 2 :]]
-    else:
-        kept = canvas.thin(places, _MOST_LABELS)
-    return places[np.isin(places, kept) | np.isin(grid[places], best)]
+    if effect.line is not None:
+        places = np.argsort(effect.line)
+    ends = np.r_[places[: _MOST_LABELS // 2], places[-_MOST_LABELS // 2 :]]
+    return places[np.isin(places, ends) | np.isin(effect.grid[places], effect.best)]

@@ -42,7 +42,8 @@ def importance(result: Result, output: str | None = None) -> Figure:
     axes.set_yticks(places, [label(names[column]) for column in columns])
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     rest = f" (the first {len(columns)} of {len(total):,} variables)" * (len(total) > len(columns))
-    axes.set_xlabel(f"share of the variance of {label(found.output)}{rest}")
+    rough = ", roughly" * found.rough
+    axes.set_xlabel(f"share of the variance of {label(found.output)}{rough}{rest}")
     axes.set_ylim(len(columns) - 0.4, -0.6)
     axes.margins(x=0.08)
     return figure

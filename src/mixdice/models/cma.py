@@ -125,7 +125,7 @@ def update(
 
     generation = gaussian["generation"] + 1
     step_path = _accumulate(gaussian["step_path"], k.step_path, k.mu_eff, parents @ white[:mu])
-    length = math.sqrt(step_path @ step_path) / _expected_length(n)
+    length = math.sqrt(step_path @ step_path) / expected_length(n)
     growth = math.exp(min(1.0, k.step_path / k.damping * (length - 1)))  # (44)
     # h_σ: while the step size is far too small, the paths must not stretch the covariance too.
     steady = length < (1.4 + 2 / (n + 1)) * math.sqrt(1 - (1 - k.step_path) ** (2 * generation))
@@ -171,7 +171,7 @@ def default_constants(n: int, count: int) -> Constants:
     return Constants(good, mu_eff, step_path, damping, shape, scales)
 
 
-def _expected_length(n: int) -> float:
+def expected_length(n: int) -> float:
     return math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n))
 
 

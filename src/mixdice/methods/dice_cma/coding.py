@@ -26,10 +26,19 @@ class Coding:
         count = len(self._numbers)
         self.reals, self.numbers = slice(count - len(stepped)), slice(count)
         self.levels, self.labels = slice(self.reals.stop, count), slice(count, None)
-        self.cells = 1 / layout.levels[stepped]
+        self.discrete = slice(self.reals.stop, None)
+        self._steps = layout.select(stepped)
+        self._has_logs = bool(self._steps.log.any())
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    def cells(self, sample: Array) -> Array:
+        """For each ordered coordinate, the width of the cell that the sample lies in."""
+        if not self._has_logs:
+            return 1 / self._steps.levels
+        level = self._steps.from_unit(sample[self.levels])
+        return self._steps.to_unit(level + 0.5) - self._steps.to_unit(level - 0.5)
 
     def decode(self, samples: Array) -> Array:
         points = np.empty((len(samples), len(self._numbers) + len(self._categories)))

@@ -1,4 +1,11 @@
-"""One run of the latent Gaussian, from wide to narrow."""
+"""One run of the latent Gaussian, from wide to narrow.
+
+While the surrogate is trusted, the Gaussian learns from generations that the surrogate alone ranks,
+and only a few promising points are evaluated. Otherwise every sample is.
+
+A descent is *open* while the discrete variables have margins. Once they have long stopped giving
+better points it *closes*: they are fixed, and the reals converge undisturbed.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -15,27 +22,32 @@ from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
 
 _IMAGINED = 40  # samples in a generation that the surrogate ranks
-_SHARE = 0.25
+_SHARE = 0.25  # evaluations in such a generation for each free variable, at least
+_SCOUTS = 2
+_CALM = 5  # evaluations for each variable without a better discrete value, before closing
+_FINE = 0.01  # of the spread at closing: smaller gains are only polish
 _PATIENCE = 1.0
+_RETRACED = 0.1
 
 
 @dataclass(frozen=True)
 class Descent(State):
-    """While the surrogate is trusted, the Gaussian learns from generations that it alone ranks,
-    and only the few most promising points are evaluated. Otherwise this is plain CMA-ES.
-    """
-
     latent: Latent
     guide: Guide | None
     progress: Progress
     effort: float  # a factor on the number of points in a generation
-    crossroads: cma.Gaussian  # a moment, drawn at random, at which there were choices to make
+    first_scales: Array
+    crossroads: cma.Gaussian  # at a moment, drawn at random, when there were choices to make
     doubt: float = 0.0  # the total weight of those moments
     age: int = 0
+    calm: int = 0  # evaluations since the best point's discrete values changed
+    stakes: float | None = None  # the spread of the results at closing
+    polish: int = 0  # evaluations spent on gains far below the stakes
 
     @staticmethod
     def begin(latent: Latent, guide: Guide | None, rival: Best, effort: float) -> "Descent":
-        return Descent(latent, guide, Progress(rival), effort, latent.gaussian)
+        gaussian = latent.gaussian
+        return Descent(latent, guide, Progress(rival), effort, gaussian["scales"], gaussian)
 
     @property
     def is_guided(self) -> bool:
@@ -43,30 +55,33 @@ class Descent(State):
 
     @property
     def quality(self) -> float:
-        return (self.guide and self.guide.quality) or 0.0
+        return 0.0 if self.guide is None else self.guide.quality or 0.0
 
-    def size(self) -> int:
-        freedom = self.latent.freedom
-        most = cma.default_population(max(2, freedom))
+    def is_open(self, task: Task) -> bool:
+        coding = coding_of(task.layout)
+        return self.stakes is None and coding.reals.stop < len(coding)
+
+    def size(self, task: Task) -> int:
+        """Fewer evaluations a generation, the better the surrogate."""
+        most = cma.default_population(max(2, self.latent.freedom))
         if not self.is_guided:
             return int(self.effort * most)
-        least = max(2, _SHARE * freedom)
-        doubt = ((1 - self.quality) / (1 - LEAST_QUALITY)) ** 2
-        return round(self.effort * (least + max(0, most - least) * doubt))
+        least = max(2, _SHARE * self.latent.freedom) + self.is_open(task)
+        distrust = ((1 - self.quality) / (1 - LEAST_QUALITY)) ** 2
+        return round(self.effort * (least + max(0, most - least) * distrust))
 
     def propose(self, task: Task, count: int, rng: Generator) -> tuple[Array, Array]:
         """Points and their samples."""
-        coding = coding_of(task.layout)
-        if self.guide is None or not self.is_guided:
-            samples = cma.colour(self.latent.gaussian, rng.standard_normal((count, len(coding))))
+        coding, guide = coding_of(task.layout), self.guide
+        drawn = max(count, _IMAGINED) if self.is_guided else count
+        samples = cma.colour(self.latent.gaussian, rng.standard_normal((drawn, len(coding))))
+        if guide is None or not self.is_guided:
             return coding.decode(samples), samples
-        normals = rng.standard_normal((max(count, _IMAGINED), len(coding)))
-        drawn = self.guide.rank(self.latent.draw(task, normals, rng))
-        optimum = self.guide.rank(self.guide.with_best_reals(task, drawn, rng))
-        points = np.vstack([optimum.points[:1], drawn.points[: 4 * count]])
-        samples = np.vstack([optimum.samples[:1], drawn.samples[: 4 * count]])
+        ranked = guide.rank(Batch.of(task, samples, rng))
+        advised = guide.advise(task, ranked, _SCOUTS * self.is_open(task), rng)
+        points = np.vstack([advised.points, ranked.points[: 4 * count]])
         new_first = np.argsort(task.lookup(points) >= 0, kind="stable")[:count]
-        return points[new_first], samples[new_first]
+        return points[new_first], np.vstack([advised.samples, ranked.samples])[new_first]
 
     def update(
         self, task: Task, ranked: Results, samples: Array, late: Array, rng: Generator
@@ -81,22 +96,62 @@ class Descent(State):
             latent = latent.learn(task, batch, late if late.any() else None)
         elif guide is not None and guide.model is not None:
             normals = rng.standard_normal((_IMAGINED // 2, len(coding)))
-            imagined = latent.draw(task, np.vstack([normals, -normals]), rng)
-            latent = latent.learn(task, guide.rank(imagined))
-        choices = latent.activity[coding.reals.stop :]
-        weight = len(ranked) * ((1 - self.quality) ** 2 + choices.sum() / max(1, len(choices)))
-        doubt = self.doubt + weight
-        return replace(
-            self,
-            latent=latent,
-            guide=guide,
-            progress=self.progress.after(ranked),
-            crossroads=latent.gaussian if rng.random() * doubt < weight else self.crossroads,
-            doubt=doubt,
-            age=self.age + 1,
+            imagined = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
+            latent = latent.learn(task, guide.rank(Batch.of(task, imagined, rng)))
+        progress = self.progress.after(ranked)
+        calm = (
+            0
+            if _changed_levels(task, self.progress.best, progress.best)
+            else self.calm + len(ranked)
         )
+        new = replace(
+            self, latent=latent, guide=guide, progress=progress, calm=calm, age=self.age + 1
+        )
+        return new._staged(task, len(ranked), rng)
 
-    def is_over(self) -> bool:
+    def closed(self, task: Task, best: Best, stakes: float) -> "Descent":
+        return replace(self, latent=self.latent.settled_on(task, best.point(task)), stakes=stakes)
+
+    def is_over(self, task: Task) -> bool:
         patience = _PATIENCE * (10 + self.latent.freedom) * (1 if self.quality > 0.9 else 2)
-        resolved = self.latent.gaussian["scales"].min() < SMALLEST_SCALE
-        return self.progress.is_flat or self.progress.idle > patience or bool(resolved)
+        scales = self.latent.gaussian["scales"][coding_of(task.layout).reals]
+        resolved = len(scales) > 0 and scales.max() < SMALLEST_SCALE
+        return self.progress.is_flat or self.progress.idle > patience or resolved
+
+    def is_retracing(self, task: Task) -> bool:
+        """Whether it has narrowed down on the optimum that its rival already holds."""
+        coding, scales = coding_of(task.layout), self.latent.gaussian["scales"]
+        best, rival = self.progress.best, self.progress.rival
+        if min(best.row, rival.row) < 0 or best.beats(rival) or self.is_open(task):
+            return False
+        if (scales > _RETRACED * self.first_scales)[coding.reals].any():
+            return False
+        ours, theirs = coding.encode(np.array([best.point(task), rival.point(task)])) / scales
+        return bool(((ours - theirs) ** 2).sum() < 4 * self.latent.freedom)
+
+    def _staged(self, task: Task, count: int, rng: Generator) -> "Descent":
+        """After `count` more results: with margins or closed, and perhaps with new crossroads."""
+        progress, latent = self.progress, self.latent
+        if self.is_open(task):
+            if self._is_calm(task):
+                return self.closed(task, progress.best, progress.spread)
+            latent = latent.with_margins(task)
+        polish = self.polish + count * (progress.spread < _FINE * (self.stakes or 0))
+        rugged = not polish and progress.spread > 1e-6 * progress.first_spread
+        weight = count * (rugged * (1 - self.quality) ** 2 + 3 * (self.calm == 0))
+        doubt = self.doubt + weight
+        crossroads = latent.gaussian if rng.random() * doubt < weight else self.crossroads
+        return replace(self, latent=latent, polish=polish, doubt=doubt, crossroads=crossroads)
+
+    def _is_calm(self, task: Task) -> bool:
+        """Under noise the best point is a lucky one, and no reason to fix anything."""
+        wait = _CALM * self.effort * len(task.layout) * (1 if self.is_guided else 2)
+        if self.calm <= wait or task.noisy or self.progress.best.row < 0:
+            return False
+        return self.calm > 3 * wait or self.latent.is_narrow(task)
+
+
+def _changed_levels(task: Task, old: Best, new: Best) -> bool:
+    if old.row in (new.row, -1):
+        return False
+    return bool((old.point(task) != new.point(task))[task.layout.discrete].any())

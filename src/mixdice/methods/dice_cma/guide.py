@@ -8,14 +8,15 @@ from numpy.random import Generator
 
 from mixdice import ranking
 from mixdice.methods.dice_cma.coding import coding_of
-from mixdice.methods.dice_cma.latent import Batch, Latent, realize
+from mixdice.methods.dice_cma.latent import Batch, Latent
 from mixdice.models import surrogate
 from mixdice.models.arrays import Array
-from mixdice.protocol import State, Task
+from mixdice.protocol import Results, State, Task
 
 LEAST_QUALITY = 0.5
 _MOST_TRIALS = 200
 _TRIALS_PER_COEFFICIENT = 3
+_RECALLED = 100
 _RADIUS = 3.0  # of a Newton step, in typical steps of the Gaussian
 
 
@@ -27,6 +28,13 @@ class Guide(State):
     model: surrogate.Surrogate | None = None  # only while it is trusted
     centre: Array | None = None  # the model's inputs are steps from here, in units of `scales`
     scales: Array | None = None
+
+    @staticmethod
+    def recalling(task: Task, latent: Latent, ranked: Results) -> "Guide":
+        """Of results closer together than the Gaussian's steps, it keeps only the best."""
+        codes = coding_of(task.layout).encode(ranked.points)
+        cells = np.rint((codes - latent.gaussian["mean"]) / latent.gaussian["scales"])
+        return Guide(ranked.rows[_firsts(cells)])
 
     def joined_by(self, rows: Array) -> "Guide":
         return replace(self, pool=np.union1d(self.pool, rows))
@@ -58,13 +66,25 @@ class Guide(State):
         outputs = surrogate.predict(self.model, (batch.codes - self.centre) / self.scales)
         return batch.select(ranking.order(_scores(outputs)))
 
-    def with_best_reals(self, task: Task, batch: Batch, rng: Generator) -> Batch:
+    def advise(self, task: Task, ranked: Batch, scouts: int, rng: Generator) -> Batch:
+        """The model's optimum, then its best points with other, little tried, discrete values."""
+        optima = self.rank(self._with_best_reals(task, ranked, rng))
+        discrete = task.layout.discrete
+        if not scouts:
+            return optima.select(np.arange(1))
+        others = np.sort(_firsts(optima.points[:, discrete]))[1:]
+        tried = _fingerprints(task.results(self.pool[:_RECALLED]).points[:, discrete])
+        visits = (_fingerprints(optima.points[others][:, discrete])[:, None] == tried).sum(axis=1)
+        others = others[np.argsort(visits // 2, kind="stable")[:scouts]]
+        return optima.select(np.append(0, others))
+
+    def _with_best_reals(self, task: Task, batch: Batch, rng: Generator) -> Batch:
         """The mean and each sample, with the reals that suit its discrete values best."""
         assert self.model is not None and self.centre is not None and self.scales is not None
         reals = coding_of(task.layout).reals
         codes = np.vstack([self.centre, batch.codes])
         if not reals.stop:
-            return realize(task, codes[:1], rng)
+            return Batch.of(task, codes[:1], rng)
         codes[:, reals] = self.centre[reals]
         gradients, hessian = surrogate.derivatives(self.model, (codes - self.centre) / self.scales)
         whitener = self.model["whitener"][reals]
@@ -72,7 +92,7 @@ class Guide(State):
         radius = _RADIUS * math.sqrt(reals.stop) * self.model["shrink"]
         steps = surrogate.newton_steps(gradients[:, reals], hessian[reals, reals], metric, radius)
         codes[:, reals] += steps * self.scales[reals]
-        return realize(task, codes, rng)
+        return Batch.of(task, codes, rng)
 
 
 def _training_set(latent: Latent, distances: Array, nearest: Array) -> Array:
@@ -82,6 +102,15 @@ def _training_set(latent: Latent, distances: Array, nearest: Array) -> Array:
     nearest = nearest[: min(wanted, _MOST_TRIALS)]
     close = distances[nearest[: latent.freedom + 4][-1]]
     return np.sort(nearest[distances[nearest] <= 100 * close + 1e-9])
+
+
+def _fingerprints(rows: Array) -> Array:
+    return (rows * np.log(np.pi + np.arange(rows.shape[1]))).sum(axis=1)
+
+
+def _firsts(rows: Array) -> Array:
+    """The index of the first of each set of equal rows."""
+    return np.unique(_fingerprints(rows), return_index=True)[1]
 
 
 def _outputs(task: Task, rows: Array, scores: Array) -> Array:

@@ -1,21 +1,24 @@
 """The latent Gaussian: CMA-ES, adapted to coordinates that are seen only through thresholds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import ndtri
 
-from mixdice.methods.dice_cma.coding import coding_of
+from mixdice.methods import relaxed
+from mixdice.methods.dice_cma.coding import Coding, coding_of
 from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import State, Task
 
-FIRST_SCALE = 0.2
-LABEL_SCALE = 0.3  # only the ratio of the labels' means to it matters, so it never changes
-_LARGEST_SCALE = 0.3
-_LABEL_RATE = 1.0
+FIRST_SCALE, LARGEST_SCALE = 0.2, 0.3  # in the unit cube
+_LABEL_SCALE = 0.3  # only the ratio of the labels' means to it matters, so it never changes
+_FAVOURED, _FIXED = 2.1 * _LABEL_SCALE, 10 * _LABEL_SCALE  # a label's lead over the others
+_NARROW, _SHUT = 0.4, 0.08  # scales of an ordered coordinate, in cells
+_ACTIVE = 0.4
 _PENALTY = 0.3
 _DIAGONAL_ABOVE = 150
 
@@ -24,6 +27,12 @@ class Batch(NamedTuple):
     samples: Array
     points: Array
     codes: Array  # the points, back in the samples' coordinates
+
+    @staticmethod
+    def of(task: Task, samples: Array, rng: Generator) -> "Batch":
+        coding = coding_of(task.layout)
+        points = task.repair(coding.decode(samples), rng)
+        return Batch(samples, points, coding.encode(points))
 
     def select(self, rows: Array) -> "Batch":
         return Batch(*(column[rows] for column in self))
@@ -36,64 +45,115 @@ class Latent(State):
     freedom: int  # how many variables have not settled
 
     @staticmethod
-    def around(task: Task, mean: Array, scales: Array, shape: cma.Shape | None = None) -> "Latent":
-        """`scales` has an entry for each number."""
-        all_scales = np.full(len(mean), LABEL_SCALE)
-        all_scales[: len(scales)] = scales
-        gaussian = cma.start(mean, all_scales, diagonal=len(mean) > _DIAGONAL_ABOVE)
-        if shape is not None:
-            gaussian["shape"] = {**shape, "path": np.zeros(len(mean))}
-        return Latent(gaussian, np.ones(len(mean)), len(task.layout))
+    def anywhere(task: Task, reach: float, rng: Generator) -> "Latent":
+        """Wide, with no label favoured and a mean up to `reach` from the centre of the cube."""
+        coding = coding_of(task.layout)
+        mean = np.zeros(len(coding))
+        mean[coding.numbers] = rng.uniform(0.5 - reach, 0.5 + reach, coding.numbers.stop)
+        return _fresh(task, mean, FIRST_SCALE, None)
+
+    @staticmethod
+    def around(
+        task: Task, point: Array, scales: Array | float, shape: cma.Shape | None = None
+    ) -> "Latent":
+        """`scales` are those of the numbers."""
+        coding = coding_of(task.layout)
+        mean = coding.encode(point[None])[0]
+        mean[coding.labels] *= _FAVOURED
+        return _fresh(task, mean, scales, shape)
 
     @property
     def active(self) -> Array:
-        return self.activity > 0.4
+        return self.activity > _ACTIVE
 
-    def draw(self, task: Task, normals: Array, rng: Generator) -> Batch:
-        return realize(task, cma.colour(self.gaussian, normals), rng)
+    def with_margins(self, task: Task, least: float = 0.0) -> "Latent":
+        """Every ordered variable keeps a chance to leave its level, and `least` cells of scale."""
+        coding, mean, scales = self._opened(task)
+        cells, reach = coding.cells(mean), -ndtri(relaxed.straying_chance(task) / 2)
+        levels = coding.levels
+        floor = np.minimum(max(0.5 / reach, least) * cells, LARGEST_SCALE)
+        scales[levels] = np.maximum(scales[levels], floor)
+        edge = np.minimum(cells - reach * scales[levels], 0.5)
+        mean[levels] = np.minimum(np.maximum(mean[levels], edge), 1 - edge)
+        return replace(self, gaussian={**self.gaussian, "mean": mean, "scales": scales})
+
+    def is_narrow(self, task: Task) -> bool:
+        """Whether every ordered variable keeps to one level or two."""
+        coding, gaussian = coding_of(task.layout), self.gaussian
+        cells = coding.cells(gaussian["mean"])
+        return bool((gaussian["scales"][coding.levels] < 0.5 * cells).all())
+
+    def settled_on(self, task: Task, point: Array) -> "Latent":
+        """With the labels and the narrow ordered variables fixed at the point's."""
+        coding, mean, scales = self._opened(task)
+        code, cells = coding.encode(point[None])[0], np.zeros(len(coding))
+        code[coding.labels] *= _FIXED
+        cells[coding.levels] = coding.cells(code)
+        fixed = scales < _NARROW * cells
+        scales[fixed] = np.minimum(scales, _SHUT * cells)[fixed]
+        fixed[coding.labels] = True
+        mean[fixed] = code[fixed]
+        gaussian: cma.Gaussian = {**self.gaussian, "mean": mean, "scales": scales}
+        return _with_activity(coding, gaussian, np.where(fixed, 0, self.activity))
 
     def learn(self, task: Task, ranked: Batch, late: Array | None = None) -> "Latent":
         """A settled coordinate is a random walk, so it has no say in the step size or its rates."""
         coding, old, count = coding_of(task.layout), self.gaussian, len(ranked.samples)
-        order = self._inside_first(coding.reals, ranked)
+        order = self._inside_first(coding, ranked)
         samples, codes = ranked.samples[order], ranked.codes[order]
         varied = np.minimum((codes != codes[0]).sum(axis=0) * (10 / count), 1)
         activity = self.activity + min(1, count / 40) * (varied - self.activity)
         activity[coding.reals] = 1
-        active = activity > 0.4
-        moving = np.flatnonzero(active[coding.numbers])
+        active = activity > _ACTIVE
+        moving = active[coding.numbers].copy()
+        moving[coding.levels] &= old["scales"][coding.levels] > 0.26 * coding.cells(old["mean"])
+        moving = np.flatnonzero(moving)
+
         constants = cma.default_constants(max(len(moving), 2), count)
         shape_rates = cma.default_constants(len(coding), count).shape
-        unscaled = constants._replace(shape=shape_rates, damping=math.inf)
-        new = cma.update(old, samples, None if late is None else late[order], unscaled)
-
+        without_step_size = constants._replace(shape=shape_rates, damping=math.inf)
+        new = cma.update(old, samples, None if late is None else late[order], without_step_size)
         growth = _growth(new["step_path"][moving], constants)
         scales = np.where(active, new["scales"] * growth, old["scales"] * min(growth, 1))
-        new["scales"] = np.minimum(scales, _LARGEST_SCALE)
-        new["scales"][coding.labels] = LABEL_SCALE
+        new["scales"] = np.minimum(np.maximum(scales, relaxed.SMALLEST_SCALE / 10), LARGEST_SCALE)
+
         # A label gains by how much more often the parents have it. The gains fade as it takes
         # over, which leaves the other labels a margin.
         labels, parents = codes[:, coding.labels], constants.parents
         gains = parents @ labels[: len(parents)] - labels.sum(axis=0) / count
-        new["mean"][coding.labels] = old["mean"][coding.labels] + _LABEL_RATE * gains
-        return Latent(new, activity, max(1, len(set(coding.columns[active].tolist()))))
+        new["mean"][coding.labels] = old["mean"][coding.labels] + gains
+        new["scales"][coding.labels] = _LABEL_SCALE
+        return _with_activity(coding, new, activity)
 
-    def _inside_first(self, reals: slice, ranked: Batch) -> Array:
-        """The order, with samples set back by how far a bound or a repair moved their reals."""
-        count = len(ranked.samples)
-        moves = (ranked.samples[:, reals] - ranked.codes[:, reals]) / self.gaussian["scales"][reals]
-        penalties = (moves * moves).sum(axis=1) * (_PENALTY * count / math.sqrt(self.freedom))
-        return np.argsort(np.arange(count) + penalties)
+    def _opened(self, task: Task) -> tuple[Coding, Array, Array]:
+        return coding_of(task.layout), self.gaussian["mean"].copy(), self.gaussian["scales"].copy()
+
+    def _inside_first(self, coding: Coding, ranked: Batch) -> Array:
+        """The order, with samples set back by how far a bound or a repair moved their numbers."""
+        numbers = ranked.samples[:, coding.numbers]
+        inside = np.minimum(np.maximum(numbers, 0), 1)
+        inside[:, coding.reals] = ranked.codes[:, coding.reals]
+        moves = (numbers - inside) / self.gaussian["scales"][coding.numbers]
+        places = (moves * moves).sum(axis=1) * (_PENALTY * len(moves) / math.sqrt(self.freedom))
+        return np.argsort(np.arange(len(moves)) + places)
 
 
-def realize(task: Task, samples: Array, rng: Generator) -> Batch:
-    coding = coding_of(task.layout)
-    points = task.repair(coding.decode(samples), rng)
-    return Batch(samples, points, coding.encode(points))
+def _fresh(task: Task, mean: Array, scales: Array | float, shape: cma.Shape | None) -> Latent:
+    gaussian = cma.start(mean, _LABEL_SCALE, diagonal=len(mean) > _DIAGONAL_ABOVE)
+    gaussian["scales"][coding_of(task.layout).numbers] = scales
+    if shape is not None:
+        gaussian["shape"] = {**shape, "path": np.zeros(len(mean))}
+    return Latent(gaussian, np.ones(len(mean)), len(task.layout))
+
+
+def _with_activity(coding: Coding, gaussian: cma.Gaussian, activity: Array) -> Latent:
+    freedom = len(set(coding.columns[activity > _ACTIVE].tolist()))
+    return Latent(gaussian, activity, max(1, freedom))
 
 
 def _growth(path: Array, constants: cma.Constants) -> float:
+    """Cumulative step-size adaptation, from some coordinates of the path."""
     if not len(path):
         return 1.0
-    length = math.sqrt(path @ path) / cma._expected_length(len(path))
+    length = math.sqrt(path @ path) / cma.expected_length(len(path))
     return math.exp(min(1.0, constants.step_path / constants.damping * (length - 1)))

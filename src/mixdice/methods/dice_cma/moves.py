@@ -9,15 +9,15 @@ from mixdice.protocol import Task
 from mixdice.space import Layout
 
 
-def neighbours(layout: Layout) -> Array:
-    """For each column, how many moves are worth a try."""
-    return np.where(layout.nominal, layout.levels - 1, np.where(layout.real, 3, 2))
+def patience(layout: Layout) -> int:
+    """How many moves in a row may fail."""
+    return int(1.2 * _neighbours(layout).sum()) + 1
 
 
 def propose(task: Task, best: Array, optima: Array, count: int, rng: Generator) -> Array:
     """`optima` are the points at which earlier descents ended."""
     layout, rows = task.layout, np.arange(4 * count)
-    shares = neighbours(layout) + 1e-9
+    shares = _neighbours(layout) + 1e-9
     columns = rng.choice(len(layout), len(rows), p=shares / shares.sum())
     points = np.tile(best, (len(rows), 1))
     real = layout.real[columns]
@@ -30,6 +30,11 @@ def propose(task: Task, best: Array, optima: Array, count: int, rng: Generator) 
         best[changed], layout.levels[changed], layout.nominal[changed], rng
     )
     return points[np.argsort(task.lookup(points) >= 0, kind="stable")[:count]]
+
+
+def _neighbours(layout: Layout) -> Array:
+    """For each column, how many moves are worth a try."""
+    return np.where(layout.nominal, layout.levels - 1, np.where(layout.real, 3, 2))
 
 
 def _jumps(layout: Layout, best: Array, optima: Array, columns: Array, rng: Generator) -> Array:

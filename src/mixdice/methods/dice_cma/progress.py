@@ -1,28 +1,27 @@
-"""The best result of a stretch of the search, and whether that stretch is still worth its cost."""
+"""The best result of a stretch of the search, and whether that stretch still gains anything."""
 
 import math
 from dataclasses import dataclass
 
-from mixdice.protocol import Results, State
+from mixdice.models.arrays import Array
+from mixdice.protocol import Results, State, Task
 
 Score = tuple[float, float]  # the violation and the first objective
-WORST = (math.inf, math.inf)
+_WORST = (math.inf, math.inf)
 _MEMORY = 6  # generations
 _RESOLUTION = 1e-12
-_HOPELESS = 0.01
+_HOPELESS = 0.05
 
 
 def gap(worse: Score, better: Score) -> float:
     """In the violation if that differs, else in the objective."""
-    if worse == better:
-        return 0.0
-    return worse[0] - better[0] or worse[1] - better[1]
+    return 0.0 if worse == better else worse[0] - better[0] or worse[1] - better[1]
 
 
 @dataclass(frozen=True)
 class Best(State):
-    score: Score = WORST
-    row: int = -1
+    score: Score = _WORST
+    row: int = -1  # none, while everything has failed
 
     def after(self, ranked: Results) -> "Best":
         score = _score(ranked, 0)
@@ -30,49 +29,59 @@ class Best(State):
 
     def beats(self, other: "Best") -> bool:
         """By more than rounding."""
-        return gap(other.score, self.score) > 100 * _RESOLUTION * abs(self.score[1])
+        return gap(other.score, self.score) > 100 * self.rounding
+
+    @property
+    def rounding(self) -> float:
+        return _RESOLUTION * abs(self.score[0] or self.score[1]) if self.row >= 0 else 0.0
+
+    def point(self, task: Task) -> Array:
+        point = task.history.points[self.row].astype(float)
+        return point if task.columns is None else point[task.columns]
+
+
+NOTHING = Best()
 
 
 @dataclass(frozen=True)
 class Progress(State):
     rival: Best  # of all that came before
-    best: Best = Best()
+    best: Best = NOTHING
     middles: tuple[Score, ...] = ()  # the median results of the latest generations
-    milestone: Score = WORST
-    idle: int = 0
+    spread: float = math.inf  # from their median to the best
+    first_spread: float = 0.0
+    milestone: Score = _WORST  # their median when it last came clearly closer to the best
+    idle: int = 0  # generations since that, or a better best
+    is_flat: bool = False
 
     def after(self, ranked: Results) -> "Progress":
-        best, middles = self.best.after(ranked), (*self.middles, _score(ranked, len(ranked) // 2))
-        now = Progress(self.rival, best, middles[-_MEMORY:])
-        tolerance = now.tolerance
-        closer = now.spread < 0.7 * gap(self.milestone, best.score)
+        best = self.best.after(ranked)
+        middles = (*self.middles, _score(ranked, len(ranked) // 2))[-_MEMORY:]
+        middle = sorted(middles)[len(middles) // 2]
+        spread, tolerance = gap(middle, best.score), self._tolerance(best)
+        closer = spread < 0.7 * gap(self.milestone, best.score)
         gained = gap(self.best.score, best.score) > tolerance
-        gained |= closer and now.spread > 100 * tolerance
-        milestone = now.middle if closer else self.milestone
-        return Progress(self.rival, best, now.middles, milestone, 0 if gained else self.idle + 1)
+        return Progress(
+            self.rival,
+            best,
+            middles,
+            spread,
+            self.first_spread or (spread if spread < math.inf else 0.0),
+            middle if closer else self.milestone,
+            0 if gained or (closer and spread > 100 * tolerance) else self.idle + 1,
+            len(middles) == _MEMORY and spread <= tolerance,
+        )
 
-    @property
-    def middle(self) -> Score:
-        return sorted(self.middles)[len(self.middles) // 2]
+    def may_equal(self, other: Best) -> bool:
+        """Whether the best, once converged, might be as good as another."""
+        return gap(self.best.score, other.score) <= 3 * self.spread + 100 * other.rounding
 
-    @property
-    def spread(self) -> float:
-        return gap(self.middle, self.best.score)
-
-    @property
-    def tolerance(self) -> float:
+    def _tolerance(self, best: Best) -> float:
         """Differences that are rounding, or too small ever to catch up with the rival."""
-        score, rival = self.best.score, self.rival.score
-        if score == WORST:
-            return 0.0
-        behind = gap(score, rival) if score[0] == rival[0] else 0.0
-        return max(_RESOLUTION * abs(score[0] or score[1]), _HOPELESS * behind)
-
-    @property
-    def is_flat(self) -> bool:
-        if len(self.middles) < _MEMORY:
-            return False
-        return self.spread <= self.tolerance
+        comparable = best.score[0] == self.rival.score[0]
+        return max(
+            best.rounding, _HOPELESS * gap(best.score, self.rival.score) if comparable else 0
+        )
 
 
 def _score(ranked: Results, place: int) -> Score:

@@ -22,6 +22,9 @@ class Keeper:
         """Inside, the search may be changed. With `defer`, saving may wait for a second."""
         return self._mutex
 
+    def flush(self) -> None:
+        """Saves what was deferred."""
+
     def running(self) -> AbstractContextManager[Any]:
         """Inside, trials that are taken belong to this run, and are free again if it dies."""
         return nullcontext()

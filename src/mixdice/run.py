@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -127,55 +127,64 @@ class _Run:
         self.vectorized, self.in_rounds = vectorized, in_rounds
         self.budget = math.inf if study.budget is None else study.budget
         self.fast = False  # whether the latest evaluation was
+        self.unsaved = False  # whether a slow result is
         self.dry_reason = "budget"
 
     def to_the_end(self, show_progress: bool) -> None:
         evaluator, rules = self.evaluator, self.rules
-        with ExitStack() as stack:
-            stack.enter_context(evaluator)
-            stack.enter_context(self.keeper.running())
-            budget = self.keeper.settings.budget
-            line = (
-                stack.enter_context(ProgressLine(self.history, budget)) if show_progress else None
-            )
+        budget = self.keeper.settings.budget
+        progress = ProgressLine(self.history, budget) if show_progress else nullcontext()
+        with evaluator, self.keeper.running(), progress as line:
             rules.resume(self.history)
-            while True:
-                if rules.reason is None:
-                    evaluator.submit(self._jobs(self._claim()))
-                if not len(evaluator):
-                    break
-                for job, outcome, seconds in evaluator.collect():
-                    self._record(job, outcome, seconds)
-                    rules.observe(self.history, job.rows, outcome)
-                    # A round that hits the target is finished, as it would be by more workers.
-                    if rules.reason and not (self.in_rounds and rules.reason == "target"):
-                        evaluator.cancel_waiting()
-                    if line:
-                        line.update()
+            self._hand_out()
+            while len(evaluator):
+                self._take_in(line)
+                self._hand_out()
         evaluator.interrupts.raise_if_held()
         if rules.reason is None:
             rules.raise_if_nothing_worked()
             rules.reason = self.dry_reason
 
+    def _take_in(self, line: ProgressLine | None) -> None:
+        rules = self.rules
+        for job, outcome, seconds in self.evaluator.collect():
+            self._record(job, outcome, seconds)
+            rules.observe(self.history, job.rows, outcome)
+            # A round that hits the target is finished, as it would be by more workers.
+            if rules.reason and not (self.in_rounds and rules.reason == "target"):
+                self.evaluator.cancel_waiting()
+            if line:
+                line.update()
+        if self.unsaved:
+            self.keeper.flush()
+            self.unsaved = False
+
+    def _hand_out(self) -> None:
+        evaluator = self.evaluator
+        enough = 1 if self.in_rounds or self.vectorized else evaluator.width
+        while self.rules.reason is None and len(evaluator) < enough:
+            if not (rows := self._claim()):
+                break
+            evaluator.submit(self._jobs(rows))
+        # Workers need not wait for this: a claim that is lost is made again, with the same points.
+        if not self.fast:
+            self.keeper.flush()
+
     def _claim(self) -> list[int]:
         busy, width = len(self.evaluator), self.evaluator.width
-        if busy and (self.in_rounds or self.vectorized):
-            return []
         if self.in_rounds:
             count, fill = self.keeper.settings.width, True
         elif self.vectorized or (self.fast and width == 1):
             count, fill = _MOST_AT_ONCE, False
         else:
             count, fill = width - busy, True
-        with self.keeper.changing(defer=self.fast):
+        with self.keeper.changing(defer=True):
             room = self.budget - self.history.evaluations - self.keeper.in_progress()
             self.dry_reason = "space exhausted" if room > 0 else "budget"
             return self.keeper.take(int(max(0, min(count, room))), fill=fill)
 
     def _jobs(self, rows: list[int]) -> list[Job]:
         space = self.history.space
-        if not rows:
-            return []
         if not self.vectorized:
             points = self.history.points.take(rows, axis=0)
             return [Job([row], params) for row, params in zip(rows, space.decode(points))]
@@ -192,5 +201,8 @@ class _Run:
             readings = history.goals.read_batch(outcome, len(rows))
         else:
             readings = [history.goals.read(outcome)]
-        with self.keeper.changing(defer=self.fast):
+        # Results that workers finish together are saved together, before any new trial starts.
+        together = self.evaluator.width > 1 and not self.rules.has_callback
+        self.unsaved |= together and not self.fast
+        with self.keeper.changing(defer=self.fast or together):
             history.finish_batch(rows, readings, seconds / len(rows))

@@ -40,6 +40,10 @@ class StoppingRules:
         self._failures: list[Failure] | None = []  # None once anything has worked
         self.reason: str | None = None
 
+    @property
+    def has_callback(self) -> bool:
+        return self._callback is not None
+
     def resume(self, history: History) -> None:
         rows = history.finished()
         self._check_target(history, rows)

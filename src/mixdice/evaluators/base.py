@@ -124,11 +124,14 @@ class Parallel(Evaluator):
     def __len__(self) -> int:
         return len(self._waiting) + self._running()
 
+    def submit(self, jobs: list[Job]) -> None:
+        self._waiting += jobs
+        while self._waiting and self._running() < self.width:
+            self._start(self._waiting.popleft())
+
     def collect(self) -> Iterator[Done]:
         try:
-            self.interrupts.raise_if_held()
-            while self._waiting and self._running() < self.width:
-                self._start(self._waiting.popleft())
+            self.submit([])
             with self.interrupts:
                 self._wait()
         except KeyboardInterrupt:

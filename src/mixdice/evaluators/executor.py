@@ -85,6 +85,7 @@ class _Dask(_Futures):
     def __init__(self, objective: Any, client: Any, workers: int, timeout: float | None) -> None:
         super().__init__(objective, client, workers, timeout)
         self._elastic, self._counted_at = workers == 1, -_LOOK_SECONDS
+        self._spent_events: list[str] = []
         self._count_threads()
 
     def _count_threads(self) -> None:
@@ -95,20 +96,26 @@ class _Dask(_Futures):
 
     def _wait(self) -> None:
         self._count_threads()
+        self._clear_events()  # here, where no worker waits for it
         super()._wait()
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        self._clear_events()
+
+    def _clear_events(self) -> None:
+        from distributed import Event
+
+        while self._spent_events and self._executor.status == "running":
+            Event(self._spent_events.pop(), self._executor).clear()
 
     def _submit(self, work: Portable) -> Any:
         key = f"mixdice-{uuid.uuid4().hex}"
         return self._executor.submit(_once, key, work, key=f"{key}-trial", pure=False)
 
     def _result(self, future: Any) -> Any:
-        from distributed import Event
-
-        try:
-            return future.result()
-        finally:
-            if self._executor.status == "running":
-                Event(future.key.removesuffix("-trial"), self._executor).clear()
+        self._spent_events.append(future.key.removesuffix("-trial"))
+        return future.result()
 
 
 def _once(name: str, work: Portable) -> Any:

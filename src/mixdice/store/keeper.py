@@ -80,6 +80,11 @@ class FileKeeper(Keeper):
                 self._timer = threading.Timer(DEFER_SECONDS, self._commit_late)
                 self._timer.start()
 
+    def flush(self) -> None:
+        with self._mutex:
+            self._raise_timer_error()
+            self._commit()
+
     @contextmanager
     def running(self) -> Iterator[None]:
         with self.changing(), database.explained(self._path):
@@ -88,13 +93,11 @@ class FileKeeper(Keeper):
         try:
             yield
         finally:
-            with self._mutex:
-                try:
-                    self._raise_timer_error()
-                    self._commit()
-                finally:
-                    lease.release()
-                    self._lease = None
+            try:
+                self.flush()
+            finally:
+                lease.release()
+                self._lease = None
 
     def in_progress(self) -> int:
         self._mine &= self.search.history.pending

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 import mixdice as md
 from benchmarks.study_file import SPACE, cost
 
-WORKERS, BUDGET = 16, 600
+WORKERS, BUDGET = 16, 800
 
 
 def sleeper(params):

@@ -47,7 +47,14 @@ class _Futures(Parallel):
     def _start(self, job: Job) -> None:
         future = self._submit(Portable(_evaluate, self.objective, job, self._timeout))
         self._jobs[future] = job, monotonic()
-        future.add_done_callback(self._done.put)
+        future.add_done_callback(self._fetch)
+
+    def _fetch(self, future: Any) -> None:
+        """Runs on one of the executor's threads, so that a download holds up no other trial."""
+        try:
+            self._done.put((future, future.result()))
+        except BaseException as error:
+            self._done.put((future, error))
 
     def _submit(self, work: Portable) -> Any:
         try:
@@ -62,30 +69,24 @@ class _Futures(Parallel):
     def _finished(self) -> Iterator[Done]:
         fatal = None
         while not self._done.empty():
-            future = self._done.get()
+            future, answer = self._done.get()
             job, started = self._jobs.pop(future)
-            try:
-                outcome, seconds = self._result(future)
-            except (Abort, InputError) as error:
-                fatal = error
-            except (BrokenExecutor, CancelledError):
+            if isinstance(answer, Abort | InputError):
+                fatal = answer
+            elif isinstance(answer, BrokenExecutor | CancelledError):
                 fatal = _broken()
-            except Exception as error:
-                yield job, Failure.of(error), monotonic() - started
+            elif isinstance(answer, BaseException):
+                yield job, Failure.of(answer), monotonic() - started
             else:
-                yield job, outcome, seconds
+                yield job, answer[0], answer[1]
         if fatal is not None:
             raise fatal
-
-    def _result(self, future: Any) -> Any:
-        return future.result()
 
 
 class _Dask(_Futures):
     def __init__(self, objective: Any, client: Any, workers: int, timeout: float | None) -> None:
         super().__init__(objective, client, workers, timeout)
         self._elastic, self._counted_at = workers == 1, -_LOOK_SECONDS
-        self._spent_events: list[str] = []
         self._count_threads()
 
     def _count_threads(self) -> None:
@@ -96,26 +97,19 @@ class _Dask(_Futures):
 
     def _wait(self) -> None:
         self._count_threads()
-        self._clear_events()  # here, where no worker waits for it
         super()._wait()
-
-    def __exit__(self, *error: object) -> None:
-        super().__exit__(*error)
-        self._clear_events()
-
-    def _clear_events(self) -> None:
-        from distributed import Event
-
-        while self._spent_events and self._executor.status == "running":
-            Event(self._spent_events.pop(), self._executor).clear()
 
     def _submit(self, work: Portable) -> Any:
         key = f"mixdice-{uuid.uuid4().hex}"
         return self._executor.submit(_once, key, work, key=f"{key}-trial", pure=False)
 
-    def _result(self, future: Any) -> Any:
-        self._spent_events.append(future.key.removesuffix("-trial"))
-        return future.result()
+    def _fetch(self, future: Any) -> None:
+        from distributed import Event
+
+        super()._fetch(future)
+        with suppress(OSError, RuntimeError, CancelledError):  # the run is over, the client closing
+            if self._executor.status == "running":
+                Event(future.key.removesuffix("-trial"), self._executor).clear()
 
 
 def _once(name: str, work: Portable) -> Any:

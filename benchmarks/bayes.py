@@ -59,7 +59,9 @@ def speed(arguments):
     for known in (20, 100, 300):  # the first pays for the imports
         points = problem.space.layout.sample(known, np.random.default_rng(0))
         ours, theirs = _our_seconds(problem, points), bayes_peers.gp_seconds(problem, points)
-        print(f"{known} results: first suggestion {ours[0]:.3f} s against {theirs[0]:.3f} s;", end="")
+        print(
+            f"{known} results: first suggestion {ours[0]:.3f} s against {theirs[0]:.3f} s;", end=""
+        )
         print(f" later ones {np.mean(ours[1:]):.4f} s against {np.mean(theirs[1:]):.3f} s")
     for known in (1000, 10_000, 100_000):
         ours = _our_seconds(problem, problem.space.layout.sample(known, np.random.default_rng(0)))

@@ -68,7 +68,9 @@ def test_the_posterior_and_the_likelihood_are_those_of_scikit_learn():
     values = stats.zscore(np.sin(6 * inputs[:, 0]))
     kernel = ProductKernel(np.array([0]), np.array([False]), inputs)
     theta = np.r_[1, 0, np.log([0.01, 2, 0.3**-2])]
-    peer = GaussianProcessRegressor(2 * reference.Matern(0.3, nu=2.5) + 1, alpha=0.01, optimizer=None)
+    peer = GaussianProcessRegressor(
+        2 * reference.Matern(0.3, nu=2.5) + 1, alpha=0.01, optimizer=None
+    )
     peer.fit(inputs, values)
     predicted = process.Posterior(kernel, theta, values).predict(queries)
     assert np.array(predicted) == pytest.approx(np.array(peer.predict(queries, return_std=True)))
@@ -93,7 +95,7 @@ def test_the_fitted_transform_undoes_a_link(link, low, high):
     values = warp.Warp(link(6 * inputs[:, 0] + 3 * np.sin(4 * inputs[:, 1])))
     kernel = SumKernel(np.zeros(2, dtype=int), np.zeros(2, dtype=bool), inputs)
     prior = Prior.join(warp.FITTED, process.EXACT, kernel.prior)
-    assert low <= process.fit(kernel, values, prior, prior.mean, 100)[0][0] <= high
+    assert low <= process.fit(kernel, values, prior, prior.mean, 100)[0] <= high
 
 
 def test_a_warp_is_box_cox_and_can_be_inverted():

@@ -4,12 +4,13 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from mixdice import ranking
-from mixdice.methods.bayes.evidence import Evidence, to_inputs
+from mixdice.methods.bayes.evidence import FAILURE, Evidence, to_inputs
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
 from mixdice.models.gp.improvement import corners, log_expected_improvement
 
-P = dict(fitted=True, sd=1.0)
+_SCATTER = 0.3  # of a single success or failure about its smooth model
+_CAUTION, _RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
 
 
 class Acquisition:
@@ -18,32 +19,39 @@ class Acquisition:
     def __init__(self, evidence: Evidence, surrogates: dict[str, Surrogate]) -> None:
         self._task = evidence.task
         self.objectives = [x for x in surrogates.values() if x.limit is None]
-        self._limits = [x for x in surrogates.values() if x.limit is not None]
-        # The model's values stand for the observed ones, which may be luck.
-        self._reached = np.transpose(
-            [x.posterior.fitted if P["fitted"] else x.values for x in self.objectives]
-        )
-        self._reached = self._reached[evidence.successes.scores[:, 0] == 0]
-        self._aim()
-        if len(failures := evidence.results.points[evidence.results.failed]):
-            for objective in self.objectives:  # or their uncertainty would attract for ever
-                objective.assume(to_inputs(self._task, failures))
+        self._bounds = [x for k, x in surrogates.items() if x.limit is not None and k != FAILURE]
+        self._failure = surrogates.get(FAILURE)
+        latest = evidence.results[np.argsort(evidence.results.rows)[-_RECENT:]]
+        self._caution = _CAUTION ** np.count_nonzero(latest.failed)
+        # Under noise the observed values may be luck, and the model's stand for them.
+        values = [x.posterior.fitted if self._task.noisy else x.values for x in self.objectives]
+        self._reach(np.transpose(values)[evidence.successes.scores[:, 0] == 0])
 
     def __call__(self, inputs: Array) -> Array:
         """The logarithm of the worth."""
         worth = np.zeros(len(inputs))
-        if len(self._reached):
+        if len(self.corners):
             worth += self.log_improvement(inputs)
-        for surrogate in self._limits:
-            mean, deviation = surrogate.posterior.predict(inputs)
-            worth += log_ndtr((surrogate.limit - mean) / deviation)
-        return worth
+        for bound in self._bounds:
+            mean, deviation = bound.posterior.predict(inputs)
+            room = bound.limit - mean
+            met = bound.output.met
+            worth += (
+                log_ndtr(room / deviation) if met else log_expected_improvement(room, deviation)
+            )
+        if self._failure is None:
+            return worth
+        mean, deviation = self._failure.posterior.predict(inputs)
+        success = log_ndtr((self._failure.limit - mean) / np.hypot(deviation, _SCATTER))
+        # Once all that works is known to be no better, its worth falls without end, and any
+        # sure failure would beat it.
+        return 10 * np.arcsinh(worth / 10) + self._caution * success
 
     def log_improvement(self, inputs: Array) -> Array:
         boxes = 0.0
         for objective, edges in zip(self.objectives, self.corners.T):
             mean, deviation = objective.posterior.predict(inputs)
-            boxes = boxes + log_expected_improvement(edges[:, None] - mean, P["sd"] * deviation)
+            boxes = boxes + log_expected_improvement(edges[:, None] - mean, deviation)
         return np.max(boxes, axis=0)
 
     def expect(self, points: Array) -> None:
@@ -51,14 +59,20 @@ class Acquisition:
         inputs = to_inputs(self._task, points)
         believed = np.transpose([objective.assume(inputs) for objective in self.objectives])
         feasible = np.ones(len(inputs), dtype=bool)
-        for surrogate in self._limits:
-            feasible &= surrogate.assume(inputs) <= surrogate.limit
-        self._reached = np.vstack([self._reached, believed[feasible]])
-        self._aim()
+        for bound in self._bounds:
+            feasible &= bound.assume(inputs) <= bound.limit
+        self._reach(np.vstack([self._front, believed[feasible]]))
 
-    def _aim(self) -> None:
-        self.corners = reached = self._reached
-        if not len(reached):
-            return
-        front = reached[ranking.front(np.column_stack([np.zeros(len(reached)), reached]))]
-        self.corners = corners(front, front.max(axis=0) + 0.2 * np.ptp(front, axis=0) + 0.2)
+    def give_up(self, points: Array) -> None:
+        """Takes the uncertainty from points that failed, which would else attract for ever."""
+        for objective in self.objectives:
+            objective.assume(to_inputs(self._task, points))
+
+    def _reach(self, values: Array) -> None:
+        self._front = values[ranking.front(np.column_stack([np.zeros(len(values)), values]))]
+        self.corners = corners(self._front, _beyond(self._front)) if len(values) else values
+
+
+def _beyond(front: Array) -> Array:
+    """A reference point that leaves room for the front to grow at its ends."""
+    return front.max(axis=0) + 0.2 * (np.ptp(front, axis=0) + 1)

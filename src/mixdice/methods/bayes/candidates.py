@@ -7,7 +7,6 @@ from mixdice.models.arrays import Array
 from mixdice.protocol import Task
 from mixdice.space import Layout, sampling
 
-P = dict(centre=True)
 _TRIES = 40
 _FEWEST_ALLOWED = 30
 _MOST_SPREAD = 200  # points of a design; further ones are simply random
@@ -42,11 +41,9 @@ class Batch:
 
     def add(self, ranked: Array, count: int, rng: Generator) -> Array:
         """Adds the first `count` distinct points of those admitted, or any if there are none."""
-        if not len(ranked):
-            ranked = self._last_resort(count, rng)
-        distinct = dict(zip(self._identify(ranked), ranked))
-        self._keys.update(list(distinct)[:count])
-        added = np.array(list(distinct.values())[:count])
+        distinct = np.array(list(dict(zip(self._identify(ranked), ranked)).values())[:count])
+        added = distinct if len(distinct) else self._last_resort(count, rng)
+        self._keys.update(self._identify(added))
         self.points = np.vstack([self.points, added])
         return added
 
@@ -81,7 +78,7 @@ def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> No
 def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:
     """Unit points that use only the emptiest slices of each column, as a Latin hypercube does."""
     units = rng.random((_TRIES, len(layout)))
-    if not len(taken) and P["centre"]:
+    if not len(taken):
         return np.where(layout.nominal, units, 0.5)
     even = np.where(layout.real | layout.log, np.inf, layout.levels)
     slices = np.where(layout.nominal, even, np.minimum(even, len(taken) + 1)).astype(int)

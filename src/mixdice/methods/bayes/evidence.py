@@ -8,6 +8,7 @@ from mixdice.models.arrays import Array
 from mixdice.models.gp.warp import tame
 from mixdice.protocol import Results, Task
 
+FAILURE = "failure"
 # Of a longer history only these are modelled, so that a suggestion's cost stops growing.
 _BEST, _LATEST, _SPREAD = 220, 60, 60
 
@@ -18,6 +19,7 @@ class Output(NamedTuple):
     inputs: Array
     values: Array
     limit: float | None = None
+    met: bool = True  # if the real limit never was, `limit` is the closest that any result came
 
 
 class Evidence:
@@ -37,11 +39,12 @@ class Evidence:
         }
         for at, margins in enumerate(self.task.margins(successes.rows).T):
             if margins.max() > 0:
-                # Until a bound is met, the aim is to come closer than ever.
                 tamed = tame(np.append(margins, max(0, margins.min())))
-                outputs[f"bound {at}"] = Output(inputs[~failed], tamed[:-1], tamed[-1])
+                outputs[f"bound {at}"] = Output(
+                    inputs[~failed], tamed[:-1], tamed[-1], margins.min() <= 0
+                )
         if failed.any():
-            outputs["failure"] = Output(inputs, failed * 1.0, 0.5)
+            outputs[FAILURE] = Output(inputs, failed * 1.0, 0.5)
         return outputs
 
 

@@ -8,14 +8,17 @@ from numpy.random import Generator
 from mixdice.methods.bayes.candidates import Batch
 from mixdice.methods.bayes.evidence import to_inputs
 from mixdice.models.arrays import Array
+from mixdice.models.gp.descent import descend
 from mixdice.space import Layout, sampling
 
 Worth = Callable[[Array], Array]
 
 _SCORED_WHOLE = 4000
 _MOST_POLISHED = 40  # columns
-_STEP = 1e-6
-P = dict(random=50, local=200, rounds=2, kids=100, polish=25, leaders=5)
+_STEP = 1e-6  # of the finite differences
+_LEADERS, _NEAR, _ANYWHERE = 5, 200, 50
+_PARENTS, _CHILDREN, _GENERATIONS = 4, 100, 2
+_POLISH_CALLS = 25
 
 
 class Pool:
@@ -38,8 +41,8 @@ def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generat
     if layout.combinations <= _SCORED_WHOLE:
         pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))), rng)
     else:
-        near = mutate(layout, leaders[: P["leaders"]], P["local"] + count, rng)
-        pool.add(np.vstack([near, layout.sample(P["random"] + count, rng)]), rng)
+        near = mutate(layout, leaders[:_LEADERS], _NEAR + count, rng)
+        pool.add(np.vstack([near, layout.sample(_ANYWHERE + count, rng)]), rng)
     return pool
 
 
@@ -49,8 +52,8 @@ def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
     if layout.combinations <= _SCORED_WHOLE or not len(pool.points):
         return
     for columns in (~layout.nominal, layout.real):
-        for _ in range(P["rounds"]):
-            pool.add(mutate(layout, pool.points[:4], P["kids"], rng), rng)
+        for _ in range(_GENERATIONS):
+            pool.add(mutate(layout, pool.points[:_PARENTS], _CHILDREN, rng), rng)
         pool.add(_polish(batch, worth, pool.points[0], columns, rng), rng)
 
 
@@ -70,35 +73,22 @@ def mutate(layout: Layout, parents: Array, count: int, rng: Generator) -> Array:
 
 def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Generator) -> Array:
     """Points on the way to the nearest peak over these columns, with levels taken as reals."""
-    from scipy.optimize import Bounds, minimize
-
     task, layout = batch.task, batch.task.layout
     free = rng.permutation(np.flatnonzero(columns & task.active(point[None])[0]))[:_MOST_POLISHED]
     if not len(free):
-        return point[None][:0]
+        return np.empty((0, len(layout)))
     start = to_inputs(task, point[None])[0]
     offsets = np.zeros((len(free) + 1, len(layout)))
     offsets[np.arange(1, len(free) + 1), free] = _STEP
-    scale = 0.05
 
     def cost(x: Array) -> tuple[float, Array]:
         inputs = start.copy()
-        inputs[free] = x * scale
+        inputs[free] = x
         values = worth(inputs + offsets)  # one batch gives the value and the gradient
-        return -values[0], (values[0] - values[1:]) * (scale / _STEP)
+        return -values[0], (values[0] - values[1:]) / _STEP
 
     lower, upper = layout.to_unit(np.array([layout.lower, layout.upper]))[:, free]
-    peak = (
-        scale
-        * minimize(
-            cost,
-            start[free] / scale,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(lower / scale, upper / scale),
-            options={"maxfun": P["polish"], "maxls": 5, "ftol": 1e-4, "gtol": 1e-3},
-        ).x
-    )
+    peak = descend(cost, start[free], (lower, upper), 0.05, _POLISH_CALLS)
     # The peak itself may be known, or break a requirement.
     shares = np.array([1, 0.97, 0.9, 0.75, 0.5, 0.25])[:, None]
     points = np.tile(point, (len(shares), 1))

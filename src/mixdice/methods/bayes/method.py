@@ -12,7 +12,7 @@ from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.candidates import Batch, extend_design
-from mixdice.methods.bayes.evidence import Evidence, Output, to_inputs
+from mixdice.methods.bayes.evidence import FAILURE, Evidence, Output, to_inputs
 from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
@@ -26,8 +26,11 @@ from mixdice.search import solve
 _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
 _FEWEST_RESULTS = 3
 _MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
-_MOST_PENDING = 100
-P = dict(kick=0.2, power=(.35,.45), shift=(-1,1.5), noise=(-9,4), shrink=0.0, both=False, soft=0, growth=1.04, cold=50, warm=25, design=lambda d: min(4 + d // 2, 20))
+_MOST_PENDING, _MOST_EXPECTED = 100, 4  # that the models count on: at first, and from each search
+_MOST_COLUMNS = 2000
+# The models are fitted again when the results have grown by this share, or by this many.
+_GROWTH, _MOST_UNFITTED = 0.04, 25
+_COLD_CALLS, _WARM_CALLS = 50, 25
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,8 @@ class Bayes(Method[Fit]):
             as_method(self.inner)
 
     def resolve(self, task: Task) -> "Bayes":
+        if len(task.layout) > _MOST_COLUMNS:
+            raise self.refuse(f"takes at most {_MOST_COLUMNS:,} variables")
         if self.inner is not None:
             if task.columns is not None:
                 raise self.refuse("takes no inner method as half of a pair", "bayes")
@@ -92,13 +97,15 @@ class Bayes(Method[Fit]):
         if len(batch) == count:
             return Proposal(batch.points)
         acquisition = self._acquisition(evidence, state)
+        if len(failures := evidence.results.points[evidence.results.failed]):
+            acquisition.give_up(failures)
         expected = np.vstack([pending, batch.points])[-_MOST_PENDING:]
         while len(batch) < count:
             if len(expected):
                 acquisition.expect(expected)
             wanted = min(math.ceil(count / _MOST_SEARCHES), count - len(batch))
             ranked = self._search(batch, acquisition, evidence.successes.points, wanted, rng)
-            expected = batch.add(ranked, wanted, rng)[:4]
+            expected = batch.add(ranked, wanted, rng)[:_MOST_EXPECTED]
         return Proposal(batch.points)
 
     def describe(self, task: Task, state: Fit) -> Model | None:
@@ -108,40 +115,40 @@ class Bayes(Method[Fit]):
         return Model(task, self._acquisition(evidence, state))
 
     def _design_size(self, task: Task) -> int:
-        return int(self.design or P["design"](len(task.layout)))
+        return int(self.design or min(4 + len(task.layout) // 3, 20))
 
     def _refresh(self, evidence: Evidence, state: Fit) -> Fit:
-        if len(evidence.successes) < _FEWEST_RESULTS or evidence.count < self._design_size(
-            evidence.task
-        ):
+        early = evidence.count < self._design_size(evidence.task)
+        if early or len(evidence.successes) < _FEWEST_RESULTS:
             return state
         return self._fit(evidence, evidence.outputs(), state)
 
     def _fit(self, evidence: Evidence, outputs: dict[str, Output], state: Fit) -> Fit:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        due = self.refit and evidence.count >= min(state.count * P["growth"], state.count + 25)
+        grown = evidence.count - state.count >= min(_GROWTH * state.count, _MOST_UNFITTED)
+        due = self.refit and grown
         thetas = {
-            name: self._fit_one(evidence.task, output, state.thetas.get(name))
+            name: self._fit_one(evidence.task, name, output, state.thetas.get(name))
             for name, output in outputs.items()
             if due or name not in state.thetas
         }
         return Fit(state.thetas | thetas, evidence.count if due else state.count)
 
-    def _fit_one(self, task: Task, output: Output, last: Array | None) -> Array:
+    def _fit_one(self, task: Task, name: str, output: Output, last: Array | None) -> Array:
         kernel = _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, output.inputs)
         # A transform would distort the volume that several objectives dominate.
-        bent = self.transform and (task.objectives == 1 or output.limit is not None)
+        bent = (
+            self.transform
+            and name != FAILURE
+            and (task.objectives == 1 or output.limit is not None)
+        )
         prior = Prior.join(
-            Prior.of((1,*P["power"],0.01,1),(1,*P["shift"],-7,4)) if bent else warp.LINEAR,
-            process.NOISY if task.noisy else Prior.of((1,*P["noise"],-20,1)),
+            warp.FITTED if bent else warp.LINEAR,
+            process.NOISY if task.noisy or name == FAILURE else process.EXACT,
             kernel.prior,
         )
-        start, steps = (prior.mean, P["cold"]) if last is None else (last, P["warm"])
-        start = start + P["shrink"] * (prior.mean - start)
-        fits = [process.fit(kernel, warp.Warp(output.values), prior, start, steps)]
-        if P["both"]:
-            fits.append(process.fit(kernel, warp.Warp(output.values), prior, prior.mean, steps))
-        return min(fits, key=lambda x: x[1])[0]
+        start, calls = (prior.mean, _COLD_CALLS) if last is None else (last, _WARM_CALLS)
+        return process.fit(kernel, warp.Warp(output.values), prior, start, calls)
 
     def _acquisition(self, evidence: Evidence, state: Fit) -> Acquisition:
         outputs = evidence.outputs()
@@ -157,13 +164,8 @@ class Bayes(Method[Fit]):
     ) -> Array:
         """Admitted points, best first."""
 
-        centre = to_inputs(batch.task, leaders[:1])
-
         def worth(inputs: Array) -> Array:
             logs = acquisition(inputs)
-            if P["soft"]:
-                gaps = inputs - centre
-                logs -= P["soft"] * np.where(batch.task.layout.nominal, (gaps != 0) / 12, gaps**2).sum(1)
             return np.exp(logs) if self.acquisition == "ei" else logs
 
         def cost(points: Array) -> Array:

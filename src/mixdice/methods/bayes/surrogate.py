@@ -15,9 +15,8 @@ class Surrogate:
 
     def __init__(self, kind: type[Kernel], layout: Layout, output: Output, theta: Array) -> None:
         self._kind, self._layout, self._theta = kind, layout, theta
-        self._warp = Warp(output.values)
+        self.output, self._warp = output, Warp(output.values)
         self._inputs, self.values = output.inputs, self._warp.apply(theta[WARP])[0]
-        self._observed = len(self.values)
         self.limit = None if output.limit is None else self._warp.forward(theta[WARP], output.limit)
         self._condition()
 
@@ -34,5 +33,5 @@ class Surrogate:
 
     def _condition(self) -> None:
         kernel = self._kind(self._layout.levels, self._layout.nominal, self._inputs)
-        assumed = len(self.values) - self._observed
+        assumed = len(self.values) - len(self.output.values)
         self.posterior = Posterior(kernel, self._theta, self.values, assumed)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mixdice.models.arrays import Array
+from mixdice.models.gp.descent import descend
 from mixdice.models.gp.kernel import Kernel, Prior
 from mixdice.models.gp.warp import Warp
 
@@ -14,7 +15,7 @@ WARP, NOISE, KERNEL = slice(2), 2, slice(3, None)
 EXACT = Prior.of((1, -9, 4, -20, 1))
 NOISY = Prior.of((1, -2, 2, -12, 1))
 _MEAN_VARIANCE = 1.0  # of the unknown constant
-_JITTER = 1e-11  # a share of each variance
+_JITTER = 1e-11  # a share of the largest variance
 
 
 def loss(theta: Array, kernel: Kernel, warp: Warp) -> tuple[float, Array]:
@@ -32,31 +33,17 @@ def loss(theta: Array, kernel: Kernel, warp: Warp) -> tuple[float, Array]:
     return value, np.concatenate(gradient)
 
 
-def fit(kernel: Kernel, warp: Warp, prior: Prior, start: Array, steps: int) -> tuple[Array, float]:
-    """The most probable hyperparameters that some steps from `start` reach, and their loss."""
-    from scipy.optimize import Bounds, minimize
+def fit(kernel: Kernel, warp: Warp, prior: Prior, start: Array, calls: int) -> Array:
+    """The most probable hyperparameters that so many calls of the loss reach from `start`."""
 
     def penalized(theta: Array) -> tuple[float, Array]:
         value, gradient = loss(theta, kernel, warp)
         z = (theta - prior.mean) / prior.deviation
         return value + z @ z / 2, gradient + z / prior.deviation
 
-    scale = np.ones(len(start))
-    scale[0] = 0.1
-
-    def scaled(x: Array) -> tuple[float, Array]:
-        value, gradient = penalized(x * scale)
-        return value / 10, gradient * scale / 10
-
-    found = minimize(
-        scaled,
-        start / scale,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(prior.lower / scale, prior.upper / scale),
-        options={"maxfun": steps, "maxls": 6, "gtol": 5e-3, "ftol": 1e-5},
-    )
-    return found.x * scale, found.fun
+    units = 0.3 * np.minimum(prior.deviation, 1)
+    units[0] = 0.03  # the loss is far more curved in the warp's power
+    return descend(penalized, start, (prior.lower, prior.upper), units, calls)
 
 
 class Posterior:
@@ -80,11 +67,11 @@ class Posterior:
         return white @ self._white, np.sqrt(np.maximum(left, _JITTER * variances))
 
 
-def _whitener(matrix: Array, noise: Array | float) -> Array:
+def _whitener(matrix: Array, noise: Array | float, jitter: float = _JITTER) -> Array:
     """The inverse Cholesky factor of the observations' covariance."""
-    matrix = matrix + _MEAN_VARIANCE
-    matrix.flat[:: len(matrix) + 1] += noise + _JITTER * matrix.diagonal().max()
-    factor, failed = lapack.dpotrf(matrix.T, lower=True)
-    if failed:  # rounding beat the jitter, which grows
-        return _whitener(matrix - _MEAN_VARIANCE, 10 * noise)
+    covariance = matrix + _MEAN_VARIANCE
+    covariance.flat[:: len(matrix) + 1] += noise + jitter * covariance.diagonal().max()
+    factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+    if failed:  # rounding outweighs the jitter where length scales are tiny
+        return _whitener(matrix, noise, 100 * jitter)
     return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]

@@ -7,167 +7,173 @@ few matrix products however many variables there are.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import legendre
 
 from mixdice.models.arrays import Array
 from mixdice.models.gp.kernel import Covariances, Prior, Pullback, matern
 
 _DEGREE = 6  # of the polynomial that is an ordered variable's own effect
-P = dict(
-    joint=(0, 1.5),
-    rate=(-0.5, 1.0),
-    trend=(-1, 2),
-    own=(-1.5, 2),
-    decay=(1.3, 0.7),
-    rel=2.0,
-    dev=1.0,
-)
-
-
-class _Features(NamedTuple):
-    numbers: Array  # the ordered columns, with unit variance
-    levels: Array  # the nominal columns, as indices into all their levels
-    indicators: Array  # of the levels that the inputs hold
-    curves: Array  # Legendre polynomials of the ordered columns, degree by degree
+_DERIVATIVES = legendre.legder(np.eye(_DEGREE + 1))[:, 1:].T
+_NORMS = 2 * np.arange(1, _DEGREE + 1) + 1  # give each polynomial unit variance
+# Lines and parabolas are equally likely; each higher degree is one step less so.
+_STEPS = np.maximum(np.arange(_DEGREE) - 1.0, 0)
+# Curvatures mostly share a sign, as in a bowl: their common variance over each one's own.
+_BOWL = 3.0
 
 
 class _Weights(NamedTuple):
     joint: float
-    rate: float  # inverse squared length scale
     trend: float
-    numbers: Array  # each ordered column's weight in the inner product
-    nominals: Array
-    curves: Array  # variances of the variables' own effects
-    effects: Array
+    rate: float  # the Matérn's inverse squared length scale
+    lines: Array  # each ordered column's weight in the inner product
+    matches: Array  # and each nominal column's
+    curves: Array  # variances of the ordered columns' own effects, by degree
+    effects: Array  # and of the nominal columns'
+    bowl: Array
+    bends: Array
+
+
+class _Features(NamedTuple):
+    polynomials: Array  # Legendre's, by row, ordered column and degree
+    lines: Array  # those of degree 1
+    curves: Array  # those from degree 1, flat
+    bowl: Array
+    indicators: Array  # of the levels that the inputs hold
 
 
 class SumKernel:
-    """Hyperparameters, as logarithms: the variances of the three terms, the Matérn's rate, how
-    fast the polynomials decay; each column's relevance; how far its own effect departs from that.
+    """Hyperparameters, as logarithms: the variances of the three terms, the Matérn's rate and the
+    polynomials' decay; each column's relevance; how far its own effect departs from that; and how
+    each ordered column's axis bends, which can make up for a missing log scale.
     """
 
     def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None:
         self._ordered, self._nominal = np.flatnonzero(~nominal), np.flatnonzero(nominal)
-        sizes = levels[nominal]
-        self._chance = 1 / sizes  # that two levels agree
-        self._first = np.cumsum(sizes + 1) - (sizes + 1)
-        self._seen = np.unique(inputs[:, nominal].astype(int) + self._first)
-        self._owner = np.searchsorted(self._first, self._seen, side="right") - 1
-        self._inputs = self._features(inputs)
+        self._inputs, self._chance = inputs, 1 / levels[nominal]  # that two levels agree
+        pairs = inputs[:, nominal] * len(levels) + np.arange(len(self._nominal))
+        self._seen, self._owner = np.divmod(np.unique(pairs).astype(int), len(levels))
         self.prior = Prior.of(
-            (1, *P["joint"], -12, 8),
-            (1, *P["trend"], -12, 8),
-            (1, *P["own"], -12, 8),
-            (1, *P["rate"], -8, 6),
-            (1, *P["decay"], 0, 6),
-            (len(levels), 0, P["rel"], -12, 6),
-            (len(levels), 0, P["dev"], -6, 6),
+            (1, 0, 1.5, -12, 8),
+            (1, -1, 2, -12, 8),
+            (1, -1.5, 2, -12, 8),
+            (1, -0.7, 1, -8, 6),
+            (1, 1.3, 0.7, 0, 6),
+            (len(levels), 0, 2, -12, 6),
+            (len(levels), 0, 1, -6, 6),
+            (len(self._ordered), 0, 0.4, -5, 5),
         )
 
     def gram(self, theta: Array) -> tuple[Array, Pullback]:
-        weights, inputs = self._weights(theta), self._inputs
-        inner = self._inner(weights, inputs)
+        weights = self._weights(theta)
+        inputs = self._features(weights, self._inputs)
+        inner, own = self._products(weights, inputs, inputs)
         squares = _squared_distances(inner, inner.diagonal(), inner.diagonal(), weights.rate)
         joint, slope = matern(squares)
         trend = inner * inner
 
         def pullback(outer: Array) -> Array:
             by_square = outer * slope
-            by_inner = outer * inner
-            by_inner *= 2 * weights.trend
             stretch = 2 * weights.joint * weights.rate
-            by_inner -= stretch * by_square
+            by_inner = 2 * weights.trend * outer * inner - stretch * by_square
             by_inner.flat[:: len(outer) + 1] += stretch * by_square.sum(axis=1)
-            curves = weights.curves * _quadratic_forms(outer, inputs.curves).reshape(_DEGREE, -1)
-            own = self._by_column(curves.sum(axis=0), weights.effects * self._agreement(outer))
-            relevance = self._by_column(
-                weights.numbers * _quadratic_forms(by_inner, inputs.numbers),
-                weights.nominals * self._agreement(by_inner),
-            )
+            by_decay, relevance, by_own, bends = self._pull(weights, inputs, by_inner, outer)
             shared = [
                 weights.joint * np.vdot(outer, joint),
                 weights.trend * np.vdot(outer, trend),
-                own.sum(),
+                by_own.sum(),
                 weights.joint * np.vdot(by_square, squares),
-                -_STEPS @ curves.sum(axis=1),
+                by_decay,
             ]
-            return np.concatenate([shared, relevance + own, own])
+            return np.concatenate([shared, relevance + by_own, by_own, bends])
 
-        return weights.joint * joint + weights.trend * trend + self._own(weights, inputs), pullback
+        return weights.joint * joint + weights.trend * trend + own, pullback
 
     def covariances(self, theta: Array) -> Covariances:
         weights = self._weights(theta)
-        input_norms = self._norms(weights, self._inputs)
+        inputs = self._features(weights, self._inputs)
+        input_norms = self._norms(weights, inputs)[0]
 
-        def at(queries: Array) -> tuple[Array, Array]:
-            features = self._features(queries)
-            inner, norms = self._inner(weights, features), self._norms(weights, features)
-            cross = matern(_squared_distances(inner, norms, input_norms, weights.rate))[0]
-            cross *= weights.joint
-            inner *= inner
-            inner *= weights.trend
-            cross += inner
-            cross += self._own(weights, features)
-            own = features.curves**2 @ weights.curves.ravel() + weights.effects @ (1 - self._chance)
+        def at(rows: Array) -> tuple[Array, Array]:
+            queries = self._features(weights, rows)
+            inner, cross = self._products(weights, queries, inputs)
+            norms, own = self._norms(weights, queries)
+            squares = _squared_distances(inner, norms, input_norms, weights.rate)
+            cross += weights.joint * matern(squares)[0]
+            cross += weights.trend * inner * inner
             return cross, weights.joint + weights.trend * norms**2 + own
 
         return at
 
-    def _features(self, rows: Array) -> _Features:
-        centred = 2 * rows[:, self._ordered] - 1
-        levels = rows[:, self._nominal].astype(int) + self._first
-        curves = [np.ones_like(centred), centred]
-        for degree in range(2, _DEGREE + 1):
-            curves.append((2 - 1 / degree) * centred * curves[-1] - (1 - 1 / degree) * curves[-2])
-        indicators = (levels[:, self._owner] == self._seen).astype(float)
-        return _Features(np.sqrt(3) * centred, levels, indicators, np.hstack(curves[1:]))
-
     def _weights(self, theta: Array) -> _Weights:
-        joint, trend, own, rate = np.exp(theta[:4])
-        relevance, departure = np.exp(theta[5:]).reshape(2, -1)
-        relevance /= len(relevance)
-        effects = own * relevance * departure
-        spectrum = (2 * np.arange(1, _DEGREE + 1) + 1) * np.exp(-theta[4] * _STEPS)
+        ordered, nominal, scales = self._ordered, self._nominal, np.exp(theta)
+        joint, trend, own, rate, decay = scales[:5]
+        width = len(ordered) + len(nominal)
+        relevance = scales[5 : 5 + width] / width
+        effects = own * relevance * scales[5 + width : 5 + 2 * width]
         return _Weights(
             joint,
-            rate,
             trend,
-            relevance[self._ordered],
-            relevance[self._nominal],
-            spectrum[:, None] * effects[self._ordered],
-            effects[self._nominal],
+            rate,
+            lines=_NORMS[0] * relevance[ordered],
+            matches=relevance[nominal],
+            curves=np.outer(effects[ordered], _NORMS / decay**_STEPS).ravel(),
+            effects=effects[nominal],
+            bowl=np.sqrt(_BOWL * _NORMS[1] * effects[ordered]),
+            bends=scales[5 + 2 * width :],
         )
 
-    def _inner(self, weights: _Weights, features: _Features) -> Array:
-        inner = features.numbers @ (self._inputs.numbers * weights.numbers).T
-        return self._add_agreement(inner, weights.nominals, features)
+    def _features(self, weights: _Weights, rows: Array) -> _Features:
+        units = rows[:, self._ordered]
+        odds = units * weights.bends  # a bend multiplies the odds u / (1 - u)
+        lines = 2 * odds / (odds + 1 - units) - 1
+        polynomials = legendre.legvander(lines, _DEGREE)
+        curves = polynomials[..., 1:].reshape(len(rows), len(weights.curves))
+        indicators = (rows[:, self._nominal[self._owner]] == self._seen).astype(float)
+        return _Features(polynomials, lines, curves, polynomials[..., 2] @ weights.bowl, indicators)
 
-    def _own(self, weights: _Weights, features: _Features) -> Array:
-        own = features.curves @ (self._inputs.curves * weights.curves.ravel()).T
-        return self._add_agreement(own, weights.effects, features)
+    def _products(
+        self, weights: _Weights, rows: _Features, columns: _Features
+    ) -> tuple[Array, Array]:
+        """The inner products, and the covariances of the variables' own effects."""
+        inner = (rows.lines * weights.lines) @ columns.lines.T
+        own = (rows.curves * weights.curves) @ columns.curves.T
+        own += rows.bowl[:, None] * columns.bowl
+        if len(self._nominal):  # a weight counts where levels agree, less what chance gives
+            for matrix, each in ((inner, weights.matches), (own, weights.effects)):
+                matrix += (rows.indicators * each[self._owner]) @ columns.indicators.T
+                matrix -= each @ self._chance
+        return inner, own
 
-    def _norms(self, weights: _Weights, features: _Features) -> Array:
-        return features.numbers**2 @ weights.numbers + weights.nominals @ (1 - self._chance)
+    def _norms(self, weights: _Weights, rows: _Features) -> tuple[Array, Array]:
+        """The products of each row with itself."""
+        return (
+            rows.lines**2 @ weights.lines + weights.matches @ (1 - self._chance),
+            rows.curves**2 @ weights.curves + weights.effects @ (1 - self._chance) + rows.bowl**2,
+        )
 
-    def _add_agreement(self, matrix: Array, weights: Array, features: _Features) -> Array:
-        """Adds each nominal column's weight where its levels agree, less what chance gives."""
-        if len(weights):
-            matrix += features.indicators @ (self._inputs.indicators * weights[self._owner]).T
-            matrix -= weights @ self._chance
-        return matrix
+    def _pull(
+        self, weights: _Weights, inputs: _Features, by_inner: Array, by_own: Array
+    ) -> tuple[float, Array, Array, Array]:
+        """The pullback of `_products`: to the decay, and each column's weights and bend."""
+        # Half the gradients in the features.
+        by_lines = by_inner @ inputs.lines * weights.lines
+        by_curves = (by_own @ inputs.curves * weights.curves).reshape(len(by_own), -1, _DEGREE)
+        by_curves[..., 1] += np.outer(by_own @ inputs.bowl, weights.bowl)
+        by_degree = np.einsum("ijk,ijk->jk", by_curves, inputs.polynomials[..., 1:])
+        slopes = np.einsum("ijk,ijk->ij", by_curves @ _DERIVATIVES, inputs.polynomials[..., :-1])
+        bends = ((by_lines + slopes) * (1 - inputs.lines**2)).sum(axis=0)
 
-    def _agreement(self, outer: Array) -> Array:
-        """The pullback of `_add_agreement` to its weights."""
-        forms = _quadratic_forms(outer, self._inputs.indicators)
+        relevance, own = np.empty((2, len(self._ordered) + len(self._nominal)))
+        relevance[self._ordered] = (by_lines * inputs.lines).sum(axis=0)
+        own[self._ordered] = by_degree.sum(axis=1)
+        relevance[self._nominal] = weights.matches * self._agreement(inputs, by_inner)
+        own[self._nominal] = weights.effects * self._agreement(inputs, by_own)
+        return -by_degree.sum(axis=0) @ _STEPS, relevance, own, bends
+
+    def _agreement(self, inputs: _Features, outer: Array) -> Array:
+        """For each nominal column, the sum of `outer` where levels agree, less that by chance."""
+        forms = np.einsum("ij,ij->j", outer @ inputs.indicators, inputs.indicators)
         return np.bincount(self._owner, forms, len(self._nominal)) - outer.sum() * self._chance
-
-    def _by_column(self, ordered: Array, nominal: Array) -> Array:
-        merged = np.empty(len(ordered) + len(nominal))
-        merged[self._ordered], merged[self._nominal] = ordered, nominal
-        return merged
-
-
-# Lines and parabolas are equally likely; each higher degree is one step less so.
-_STEPS = np.maximum(np.arange(_DEGREE) - 1.0, 0)
 
 
 def _squared_distances(inner: Array, row_norms: Array, column_norms: Array, rate: float) -> Array:
@@ -175,7 +181,3 @@ def _squared_distances(inner: Array, row_norms: Array, column_norms: Array, rate
     squares += rate * row_norms[:, None]
     squares += rate * column_norms
     return np.abs(squares, out=squares)  # rounding may leave a zero just below itself
-
-
-def _quadratic_forms(matrix: Array, columns: Array) -> Array:
-    return np.einsum("ij,ij->j", matrix @ columns, columns)

@@ -10,7 +10,7 @@ from mixdice.models.gp.kernel import Prior
 _CHASM = 1e4  # a gap this many times the spread before it sets outliers apart
 
 # The power and the log shift of a Box-Cox transform.
-FITTED = Prior.of((1, 0.5, 0.5, 0.01, 1), (1, -1, 1.5, -7, 4))
+FITTED = Prior.of((1, 0.35, 0.45, 0.01, 1), (1, -1, 1.5, -7, 4))
 LINEAR = Prior.of((1, 1, 1, 1, 1), (1, 0, 1, 0, 0))
 
 

@@ -1,6 +1,6 @@
 """CMA-ES, pcCMSA-ES and compositions beside pycma and CatCMAwM.
 
-python -m benchmarks.composition [bbob | noise | mixed | levels | overhead | endurance]...
+python -m benchmarks.composition [bbob | rotated | noise | mixed | levels | overhead | endurance]...
 """
 
 import sys
@@ -30,11 +30,15 @@ def evaluations_to_solve(comparison):
 
 
 def bbob():
-    """Evaluations to a regret of 1e-8: sphere, ellipsoid, Rosenbrock, rotated ellipsoid."""
-    problems = [partial(continuous, f, d) for d in (10, 40) for f in (1, 2, 8, 10)]
-    runs = compare({"cmaes": "cmaes", "pycma": pycma}, problems, 200_000, REPORTING, tolerance=1e-8)
-    table = evaluations_to_solve(runs)
-    return table.assign(ratio=table["cmaes"] / table["pycma"])
+    """Evaluations to a regret of 1e-8 on the sphere, the ellipsoid and Rosenbrock's function."""
+    return _beside_pycma(
+        [partial(continuous, f, d) for d in (10, 40) for f in (1, 2, 8)], REPORTING
+    )
+
+
+def rotated():
+    """The same on the rotated ellipsoid, whose runs vary too much for five to tell."""
+    return _beside_pycma([partial(continuous, 10, 10)], range(6, 37))
 
 
 def noise():
@@ -118,6 +122,12 @@ def endurance():
     return pd.DataFrame(rows, columns=["method", "problem", "evaluations", "failures", "regret"])
 
 
+def _beside_pycma(problems, seeds):
+    runs = compare({"cmaes": "cmaes", "pycma": pycma}, problems, 200_000, seeds, tolerance=1e-8)
+    table = evaluations_to_solve(runs)
+    return table.assign(ratio=table["cmaes"] / table["pycma"])
+
+
 def _instances(function, *sizes):
     return lambda seed: function(*sizes, seed=seed)
 
@@ -127,6 +137,7 @@ def _solved(run):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (bbob, noise, mixed, levels, overhead, endurance)}
+    every = (bbob, rotated, noise, mixed, levels, overhead, endurance)
+    parts = {part.__name__: part for part in every}
     for name in sys.argv[1:] or parts:
         print(f"\n{parts[name].__doc__}\n{parts[name]().to_string(float_format='{:.5g}'.format)}")

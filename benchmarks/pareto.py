@@ -146,7 +146,7 @@ def ours(budget, seeds):
 
 if __name__ == "__main__":
     results = peers(REPORTING, sys.argv[1])
-    for budget in (BUDGET, BUDGET // 2, BUDGET // 5):
+    for budget in (BUDGET, BUDGET // 2):
         results += ours(budget, REPORTING)
     print("Median hypervolume\n", results.medians().round(4).to_string())
     times = pd.DataFrame(

@@ -70,19 +70,20 @@ def ngiohtuned(objective, problem, budget, seed):
 
     layout = problem.space.layout
 
-    def parameter(column):
-        if layout.nominal[column]:
-            return ng.p.Choice(range(layout.levels[column]))
-        scalar = ng.p.Scalar(lower=layout.lower[column], upper=layout.upper[column])
-        return scalar.set_integer_casting() if layout.discrete[column] else scalar
+    def parameter(columns):
+        first, size = columns.start, columns.stop - columns.start
+        if layout.nominal[first]:
+            return ng.p.Choice(range(layout.levels[first]), repetitions=size)
+        array = ng.p.Array(shape=(size,), lower=layout.lower[first], upper=layout.upper[first])
+        return array.set_integer_casting() if layout.discrete[first] else array
 
-    parameters = ng.p.Tuple(*map(parameter, range(len(layout))))
+    parameters = ng.p.Tuple(*map(parameter, problem.space.columns.values()))
     parameters.random_state = np.random.RandomState(seed)
     optimizer = ng.optimizers.registry["NgIohTuned"](parameters, budget=budget)
     with warnings.catch_warnings(action="ignore"):
         for _ in range(budget):
             candidate = optimizer.ask()
-            point = np.array([candidate.value], dtype=float)
+            point = np.concatenate(candidate.value, dtype=float)[None]
             optimizer.tell(candidate, float(objective(problem.space.decode_arrays(point))[0]))
 
 

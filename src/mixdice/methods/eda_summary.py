@@ -22,9 +22,15 @@ class Summary:
     dependencies: dict[str, dict[str, float]]
 
 
-def summarize(task: Task, marginals: Array, strengths: Array) -> Summary:
+def summarize(
+    task: Task,
+    marginals: Array | tuple[Array, ...],
+    strengths: Array,
+    values: list[Array] | None = None,
+) -> Summary:
+    """`values` are those that each column's marginal is of; by default, all its levels."""
     names = columns.names(task)
-    labels = columns.user_values(task, list(map(np.arange, task.layout.levels)))
+    labels = columns.user_values(task, values or list(map(np.arange, task.layout.levels)))
     summary = Summary({}, {})
     for at, name in enumerate(names):
         summary.marginals[name] = dict(zip(_keys(labels[at]), marginals[at].tolist()))

@@ -17,6 +17,7 @@ SLOPE, ROUND, AXES, PAIRS, MATERN, NOISE, RELATIVE_NOISE = range(7)
 FIRST_VARIANCES = np.array([1, 1, 0.1, 0.1, 0.01, 1e-3, 1e-3])
 _LEAST_VARIANCES = np.array([1e-3, 1e-3, 1e-9, 1e-9, 1e-9, 1e-9, 1e-9])
 _LARGEST_CHANGE = 30.0
+_MOST_RELATIVE_NOISE = 0.02  # or it would explain away any steep valley
 _DECAY = 0.6  # of the Matérn term, over the distance from the origin to a typical point
 
 
@@ -166,4 +167,7 @@ def _tuned(
     explained = np.concatenate([((parts @ unit) * unit).sum(axis=1), noises @ (unit * unit)])
     ratios = explained.mean(axis=1) / np.maximum(expected, 1e-100)
     variances = variances * np.clip(ratios, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)
+    variances[RELATIVE_NOISE] = min(
+        variances[RELATIVE_NOISE], _MOST_RELATIVE_NOISE * variances[:NOISE].max()
+    )
     return np.maximum(variances / variances.max(), _LEAST_VARIANCES)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.errors import InputError
-from mixdice.methods.dice_cma import moves
+from mixdice.methods.dice_cma import moves, summary
 from mixdice.methods.dice_cma.campaign import Campaign
 from mixdice.methods.dice_cma.coding import coding_of
+from mixdice.methods.eda_summary import Summary
 from mixdice.protocol import Method, Proposal, Results, Task
 
 _MODELLED = 20_000  # evaluations for which the surrogate is used
@@ -64,3 +65,6 @@ class DiceCMA(Method[Campaign]):
             late = own.notes[:, 1] != descent.age
             descent = descent.update(task, own, own.notes[:, 2:], late, rng)
         return state.after_generation(task, descent, state.best.after(ranked), rng)
+
+    def describe(self, task: Task, state: Campaign) -> Summary:
+        return summary.describe(task, state.leading)

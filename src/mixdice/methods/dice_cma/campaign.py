@@ -32,6 +32,7 @@ class Campaign(State):
     descent: Descent
     best: Best
     crossroads: cma.Gaussian  # of the descent that found the best
+    leader: cma.Gaussian  # and where it ended
     modelled_until: int  # evaluations
     local_search: bool
     kind: str = COLD
@@ -57,7 +58,9 @@ class Campaign(State):
             else None
         )
         descent = Descent.begin(latent, guide, NOTHING, 1.0)
-        return Campaign(descent, best, latent.gaussian, modelled_until, local_search)
+        return Campaign(
+            descent, best, latent.gaussian, latent.gaussian, modelled_until, local_search
+        )
 
     def after_moves(self, task: Task, ranked: Results, rng: Generator) -> "Campaign":
         best = self.best.after(ranked)
@@ -81,6 +84,12 @@ class Campaign(State):
             state = replace(state, set_aside=replace(descent, polish=1))
         return state._end_descent(task, rng)
 
+    @property
+    def leading(self) -> cma.Gaussian:
+        """The Gaussian of the descent that found the best, as it last was."""
+        progress = self.descent.progress
+        return self.descent.latent.gaussian if progress.best.beats(progress.rival) else self.leader
+
     def _has_polished_enough(self, task: Task) -> bool:
         """Better discrete values may be worth far more, until the budget nears its end."""
         used = task.history.evaluations
@@ -89,23 +98,27 @@ class Campaign(State):
 
     def _end_descent(self, task: Task, rng: Generator) -> "Campaign":
         descent, progress = self.descent, self.descent.progress
-        state, record = replace(self, before_moves=self.best), progress.best.beats(progress.rival)
+        state, record = (
+            replace(self, before_moves=self.best, leader=self.leading),
+            progress.best.beats(progress.rival),
+        )
         if record and self.kind in (COLD, REHEATED):
             state = replace(state, crossroads=descent.crossroads)
         elif self.kind == REHEATED:
             factor = _HOTTER if progress.may_equal(progress.rival) else 1 / _HOTTER
             state = replace(state, heat=min(max(self.heat * factor, 1 / _MOST_HEAT), _MOST_HEAT))
-        if progress.best.row < 0 or task.noisy or not self.local_search:
+        if progress.best.row < 0 or not self.local_search:
             return state._next_descent(task, rng)
         count = math.ceil(moves.patience(task.layout) / (1 if record else 3))
         return replace(state, optima=(*self.optima, progress.best.row)[-_OPTIMA:], moves_left=count)
 
     def _next_descent(self, task: Task, rng: Generator) -> "Campaign":
         state, best, waiting = replace(self, number=self.number + 1), self.best, self.set_aside
-        if task.noisy and best.row >= 0 and self.descent.effort < _MOST_EFFORT:
-            return state._descend(task, REHEATED, self._widened(task), 2 * self.descent.effort)
+        if task.noisy and best.row >= 0:
+            effort = min(2 * self.descent.effort, _MOST_EFFORT)
+            return state._descend(task, REHEATED, self._widened(task), effort)
         if best.beats(self.before_moves):
-            latent = Latent.around(task, best.point(task), _REFITTED_SCALE)
+            latent = Latent.around(task, best.point(task), _REFITTED_SCALE, self.leader["shape"])
             state = state._descend(task, REFITTED, latent, self.descent.effort)
             stakes = gap(self.before_moves.score, best.score)
             return replace(state, descent=state.descent.closed(task, best, stakes))
@@ -129,7 +142,9 @@ class Campaign(State):
         """Under noise, the mean knows more than any one result does."""
         coding, old = coding_of(task.layout), self.descent.latent.gaussian
         scales = np.sqrt(old["scales"] * self.descent.first_scales)[coding.numbers]
-        return Latent.around(task, coding.decode(old["mean"][None])[0], scales, old["shape"])
+        moved = self.best.beats(self.before_moves)
+        centre = self.best.point(task) if moved else coding.decode(old["mean"][None])[0]
+        return Latent.around(task, centre, scales, old["shape"])
 
     def _descend(self, task: Task, kind: str, latent: Latent, effort: float) -> "Campaign":
         guide = None

@@ -26,7 +26,7 @@ class Coding:
         count = len(self._numbers)
         self.reals, self.numbers = slice(count - len(stepped)), slice(count)
         self.levels, self.labels = slice(self.reals.stop, count), slice(count, None)
-        self.discrete = slice(self.reals.stop, None)
+        self.rivals = self._bits.levels[self._bits.owner] - 1  # of each label
         self._steps = layout.select(stepped)
         self._has_logs = bool(self._steps.log.any())
 
@@ -40,12 +40,16 @@ class Coding:
         level = self._steps.from_unit(sample[self.levels])
         return self._steps.to_unit(level + 0.5) - self._steps.to_unit(level - 0.5)
 
+    def leaders(self, labels: Array) -> Array:
+        """For each label's coordinate, the largest of its category."""
+        return np.maximum.reduceat(labels, self._bits.starts, axis=-1)[..., self._bits.owner]
+
     def decode(self, samples: Array) -> Array:
         points = np.empty((len(samples), len(self._numbers) + len(self._categories)))
         points[:, self._numbers] = self._cube.from_unit(samples[:, self.numbers])
         if len(self._categories):
             bits, labels = self._bits, samples[:, self.labels]
-            largest = labels == np.maximum.reduceat(labels, bits.starts, axis=1)[:, bits.owner]
+            largest = labels == self.leaders(labels)
             points[:, self._categories] = np.maximum.reduceat(largest * bits.level, bits.starts, 1)
         return points
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.methods.dice_cma.coding import coding_of
-from mixdice.methods.dice_cma.guide import LEAST_QUALITY, Guide
+from mixdice.methods.dice_cma.guide import IMAGINED, LEAST_QUALITY, Guide
 from mixdice.methods.dice_cma.latent import Batch, Latent
 from mixdice.methods.dice_cma.progress import Best, Progress
 from mixdice.methods.relaxed import SMALLEST_SCALE
@@ -21,8 +21,10 @@ from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
 
-_IMAGINED = 40  # samples in a generation that the surrogate ranks
-_SHARE = 0.25  # evaluations in such a generation for each free variable, at least
+_MOST_IMAGINED = 3
+_AUDIBLE = 0.5  # under noise, the Gaussian widens while the surrogate is worse than this
+_WIDER = 1.05
+_SHARE = 0.2  # evaluations in such a generation for each free variable, at least
 _SCOUTS = 2
 _CALM = 5  # evaluations for each variable without a better discrete value, before closing
 _FINE = 0.01  # of the spread at closing: smaller gains are only polish
@@ -67,13 +69,13 @@ class Descent(State):
         if not self.is_guided:
             return int(self.effort * most)
         least = max(2, _SHARE * self.latent.freedom) + self.is_open(task)
-        distrust = ((1 - self.quality) / (1 - LEAST_QUALITY)) ** 2
+        distrust = min(1, (1 - self.quality) / (1 - LEAST_QUALITY)) ** 2
         return round(self.effort * (least + max(0, most - least) * distrust))
 
     def propose(self, task: Task, count: int, rng: Generator) -> tuple[Array, Array]:
         """Points and their samples."""
         coding, guide = coding_of(task.layout), self.guide
-        drawn = max(count, _IMAGINED) if self.is_guided else count
+        drawn = max(4 * count, IMAGINED) if self.is_guided else count
         samples = cma.colour(self.latent.gaussian, rng.standard_normal((drawn, len(coding))))
         if guide is None or not self.is_guided:
             return coding.decode(samples), samples
@@ -86,24 +88,18 @@ class Descent(State):
     def update(
         self, task: Task, ranked: Results, samples: Array, late: Array, rng: Generator
     ) -> "Descent":
-        coding, latent, guide = coding_of(task.layout), self.latent, self.guide
+        latent, guide, progress = self.latent, self.guide, self.progress.after(ranked)
         if guide is not None:
             guide = guide.joined_by(ranked.rows)
             if self.is_guided or self.age < 15 or self.age % 3 == 0:
                 guide = guide.refit(task, latent)
         if not self.is_guided:
-            batch = Batch(samples, ranked.points, coding.encode(ranked.points))
+            batch = Batch(samples, ranked.points, coding_of(task.layout).encode(ranked.points))
             latent = latent.learn(task, batch, late if late.any() else None)
         elif guide is not None and guide.model is not None:
-            normals = rng.standard_normal((_IMAGINED // 2, len(coding)))
-            imagined = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
-            latent = latent.learn(task, guide.rank(Batch.of(task, imagined, rng)))
-        progress = self.progress.after(ranked)
-        calm = (
-            0
-            if _changed_levels(task, self.progress.best, progress.best)
-            else self.calm + len(ranked)
-        )
+            latent = self._taught(task, guide, progress.best, len(ranked), rng)
+        changed = _changed_levels(task, self.progress.best, progress.best)
+        calm = 0 if changed else self.calm + len(ranked)
         new = replace(
             self, latent=latent, guide=guide, progress=progress, calm=calm, age=self.age + 1
         )
@@ -128,6 +124,17 @@ class Descent(State):
             return False
         ours, theirs = coding.encode(np.array([best.point(task), rival.point(task)])) / scales
         return bool(((ours - theirs) ** 2).sum() < 4 * self.latent.freedom)
+
+    def _taught(self, task: Task, guide: Guide, best: Best, count: int, rng: Generator) -> Latent:
+        latent = self.latent
+        if best != self.progress.best and not task.noisy:
+            latent = latent.halfway_to(task, best.point(task))
+        # A batch wider than was needed pays for more than one generation.
+        for _ in range(min(round(count / self.size(task)), _MOST_IMAGINED)):
+            latent = guide.teach(task, latent, rng)
+        if task.noisy and self.quality < _AUDIBLE:
+            latent = latent.no_narrower_than(self.latent, _WIDER)
+        return latent
 
     def _staged(self, task: Task, count: int, rng: Generator) -> "Descent":
         """After `count` more results: with margins or closed, and perhaps with new crossroads."""

@@ -9,12 +9,13 @@ from numpy.random import Generator
 from mixdice import ranking
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Batch, Latent
-from mixdice.models import surrogate
+from mixdice.models import cma, surrogate
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
 
-LEAST_QUALITY = 0.5
-_MOST_TRIALS = 200
+IMAGINED = 40  # samples in a generation that the surrogate ranks, at least
+LEAST_QUALITY = 0.65
+_MOST_TRIALS = 250
 _TRIALS_PER_COEFFICIENT = 3
 _RECALLED = 100
 _RADIUS = 3.0  # of a Newton step, in typical steps of the Gaussian
@@ -58,13 +59,21 @@ class Guide(State):
         recent = slice(-max(15, 2 * latent.freedom), None)
         quality = _rank_correlation(_scores(fit.left_out[recent]), known.scores[chosen[recent]])
         quality = quality if self.quality is None else (quality + self.quality) / 2
-        model = fit.surrogate if quality >= LEAST_QUALITY else None
+        model = fit.surrogate if quality >= LEAST_QUALITY or task.noisy else None
         return Guide(pool, fit.variances, quality, model, centre, gaussian["scales"])
 
     def rank(self, batch: Batch) -> Batch:
         assert self.model is not None
         outputs = surrogate.predict(self.model, (batch.codes - self.centre) / self.scales)
         return batch.select(ranking.order(_scores(outputs)))
+
+    def teach(self, task: Task, latent: Latent, rng: Generator) -> Latent:
+        """The Gaussian after a generation of mirrored samples, none of which is evaluated."""
+        normals = rng.standard_normal(
+            (max(IMAGINED // 2, 3 * latent.freedom), len(latent.activity))
+        )
+        samples = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
+        return latent.learn(task, self.rank(Batch.of(task, samples, rng)))
 
     def advise(self, task: Task, ranked: Batch, scouts: int, rng: Generator) -> Batch:
         """The model's optimum, then its best points with other, little tried, discrete values."""

@@ -19,6 +19,7 @@ _LABEL_SCALE = 0.3  # only the ratio of the labels' means to it matters, so it n
 _FAVOURED, _FIXED = 2.1 * _LABEL_SCALE, 10 * _LABEL_SCALE  # a label's lead over the others
 _NARROW, _SHUT = 0.4, 0.08  # scales of an ordered coordinate, in cells
 _ACTIVE = 0.4
+_LABEL_RATE = 0.4
 _PENALTY = 0.3
 _DIAGONAL_ABOVE = 150
 
@@ -67,15 +68,31 @@ class Latent(State):
         return self.activity > _ACTIVE
 
     def with_margins(self, task: Task, least: float = 0.0) -> "Latent":
-        """Every ordered variable keeps a chance to leave its level, and `least` cells of scale."""
+        """Each discrete variable keeps a chance to change. `least` is a scale, in cells."""
         coding, mean, scales = self._opened(task)
-        cells, reach = coding.cells(mean), -ndtri(relaxed.straying_chance(task) / 2)
+        chance = relaxed.straying_chance(task)
+        cells, reach = coding.cells(mean), -ndtri(chance / 2)
         levels = coding.levels
         floor = np.minimum(max(0.5 / reach, least) * cells, LARGEST_SCALE)
         scales[levels] = np.maximum(scales[levels], floor)
         edge = np.minimum(cells - reach * scales[levels], 0.5)
         mean[levels] = np.minimum(np.maximum(mean[levels], edge), 1 - edge)
+        if len(labels := mean[coding.labels]):
+            lead = -ndtri(chance / coding.rivals) * (math.sqrt(2) * _LABEL_SCALE)
+            np.maximum(labels, coding.leaders(labels) - lead, out=labels)
         return replace(self, gaussian={**self.gaussian, "mean": mean, "scales": scales})
+
+    def halfway_to(self, task: Task, point: Array) -> "Latent":
+        """Only the reals move."""
+        coding, mean, _ = self._opened(task)
+        mean[coding.reals] = (mean + coding.encode(point[None])[0])[coding.reals] / 2
+        return replace(self, gaussian={**self.gaussian, "mean": mean})
+
+    def no_narrower_than(self, other: "Latent", factor: float) -> "Latent":
+        scales = np.maximum(self.gaussian["scales"], other.gaussian["scales"] * factor)
+        return replace(
+            self, gaussian={**self.gaussian, "scales": np.minimum(scales, LARGEST_SCALE)}
+        )
 
     def is_narrow(self, task: Task) -> bool:
         """Whether every ordered variable keeps to one level or two."""
@@ -121,7 +138,7 @@ class Latent(State):
         # over, which leaves the other labels a margin.
         labels, parents = codes[:, coding.labels], constants.parents
         gains = parents @ labels[: len(parents)] - labels.sum(axis=0) / count
-        new["mean"][coding.labels] = old["mean"][coding.labels] + gains
+        new["mean"][coding.labels] = old["mean"][coding.labels] + _LABEL_RATE * gains
         new["scales"][coding.labels] = _LABEL_SCALE
         return _with_activity(coding, new, activity)
 

@@ -16,15 +16,28 @@ import pandas as pd
 import mixdice as md
 from benchmarks import bayes_peers
 from benchmarks.bayes_suite import SUITE, arylation
-from benchmarks.mixed_suite import REPORTING, by_seed, thirds
+from benchmarks.mixed_suite import REPORTING, by_seed, mixint, thirds
 from mixdice.comparison import Comparison, compare
+from mixdice.problems import combinatorial
 
 RECORDED = Path(__file__).parent / "recorded" / "bayes-peers.jsonl"
+MIXED = [
+    *(partial(mixint, *x) for x in ((3, 5), (7, 10), (8, 20), (14, 40), (8, 80))),
+    *(partial(thirds, *x) for x in ((10, 6), (15, 12), (6, 21))),
+]
+DISCRETE = [
+    *(partial(combinatorial.multary_qubo, size) for size in (12, 30)),
+    *(partial(combinatorial.quadratic_knapsack, size) for size in (30, 100)),
+    partial(combinatorial.graph_colouring, 40),
+]
+HANDOVER = [(100, MIXED, DISCRETE), (300, MIXED, DISCRETE), (1000, MIXED[2::3], DISCRETE[1:2])]
 on_suite = partial(compare, problems=by_seed(SUITE, REPORTING), budget=100, tolerance=1e-8)
 
 
 def record(arguments):
-    on_suite(bayes_peers.PEERS, seeds=arguments.seeds or 3, storage=RECORDED)
+    on_suite(
+        bayes_peers.PEERS, seeds=arguments.seeds or 3, storage=RECORDED, workers=arguments.workers
+    )
 
 
 def suite(arguments):
@@ -80,12 +93,31 @@ def _our_seconds(problem, points, suggestions=27):
     return seconds
 
 
-COMMANDS = {"record": record, "suite": suite, "arylation": yields, "speed": speed}
+def handover(arguments):
+    """Speedups above 1 favour `bayes`. Each budget is a run of its own, as methods plan by it."""
+    options = {"seeds": arguments.seeds or 3, "tolerance": 1e-8, "workers": arguments.workers}
+    for budget, mixed, discrete in HANDOVER:
+        if arguments.budget in (None, budget):
+            for rival, factories in (("dice-cma", mixed), ("portfolio", discrete)):
+                runs = compare(["bayes", rival], by_seed(factories, REPORTING), budget, **options)
+                table = runs.medians().assign(speedup=runs.speedups("bayes")[rival])
+                print(f"{budget} evaluations", table, sep="\n", flush=True)
+
+
+COMMANDS = {
+    "handover": handover,
+    "record": record,
+    "suite": suite,
+    "arylation": yields,
+    "speed": speed,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=COMMANDS)
     parser.add_argument("--seeds", type=int)
+    parser.add_argument("--budget", type=int)
+    parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--data", type=Path)
     pd.set_option("display.width", 200, "display.max_columns", 20, "display.precision", 3)
     arguments = parser.parse_args()

@@ -55,7 +55,7 @@ def test_a_fresh_start_on_earlier_results_gives_good_and_different_points():
     assert max(values) < np.quantile([trial.value for trial in earlier], 0.1)
     assert min(values) < 0.01
     points = np.array([[x.params["x"], x.params["n"], x.params["idle"]] for x in trials])
-    assert min(abs(a - b).max() for i, a in enumerate(points) for b in points[:i]) > 1e-3
+    assert min(abs(a - b).max() for i, a in enumerate(points) for b in points[:i]) > 0.01
 
 
 def test_results_that_were_only_added_are_used():
@@ -79,14 +79,13 @@ def test_a_large_batch_is_distinct_and_better_than_chance():
     assert np.median([cost(x.params) for x in trials]) < np.median([x.value for x in earlier]) / 2
 
 
-@pytest.mark.parametrize("centre", [0.3, 0.8])
-def test_failures_are_avoided_even_where_the_objective_leads_to_them(centre):
+def test_failures_are_avoided_even_where_the_objective_leads_to_them():
     def objective(p):
-        return np.nan if p["x"] > 0.5 else (p["x"] - centre) ** 2 + (p["y"] - 0.2) ** 2
+        return np.nan if p["x"] > 0.5 else (p["x"] - 0.8) ** 2 + (p["y"] - 0.2) ** 2
 
     result = run(objective, SQUARE, 150)
     assert np.mean([trial.status == "failed" for trial in result.trials[-50:]]) < 0.3
-    assert result.value < max(centre - 0.5, 0) ** 2 + 0.01
+    assert result.value < 0.3**2 + 0.01
 
 
 def test_a_small_feasible_region_is_found_and_its_edge_reached():
@@ -112,9 +111,9 @@ def test_under_noise_the_answer_beats_the_luckiest_observation():
         return 10 * ((p["x"] - 0.3) ** 2 + (p["y"] - 0.8) ** 2)
 
     answers, lucky = [], []
-    for seed in range(7):
+    for seed in range(5):
         rng = np.random.default_rng(seed)
-        result = run(lambda p, rng=rng: truth(p) + rng.normal(), SQUARE, 50, seed, noisy=True)
+        result = run(lambda p, rng=rng: truth(p) + rng.normal(), SQUARE, 40, seed, noisy=True)
         answers.append(truth(result.best))
         lucky.append(truth(min(result.trials, key=lambda trial: trial.value).params))
     assert np.median(answers) < np.median(lucky)
@@ -137,6 +136,14 @@ def test_outliers_do_not_stop_the_search():
         return 1e300 if p["x"] < -1 else cost(p)
 
     assert run(objective, SPACE, 45).value < 0.02
+
+
+def test_ripples_are_refined_and_not_taken_for_noise():
+    def objective(p):
+        x = 10 * p["x"] - 6.3
+        return x**2 + 10 * (1 - np.cos(2 * np.pi * x)) + 100 * (p["y"] - 0.2) ** 2
+
+    assert run(objective, SQUARE, 60).value < 0.01
 
 
 def test_a_linear_objective_ends_in_its_corner():

@@ -48,11 +48,11 @@ class Acquisition:
         return 10 * np.arcsinh(worth / 10) + self._caution * success
 
     def log_improvement(self, inputs: Array) -> Array:
-        boxes = 0.0
+        boxes = np.zeros((len(self.corners), len(inputs)))
         for objective, edges in zip(self.objectives, self.corners.T):
             mean, deviation = objective.posterior.predict(inputs)
-            boxes = boxes + log_expected_improvement(edges[:, None] - mean, deviation)
-        return np.max(boxes, axis=0)
+            boxes += log_expected_improvement(edges[:, None] - mean, deviation)
+        return boxes.max(axis=0)
 
     def expect(self, points: Array) -> None:
         """Counts on these points to turn out as predicted, so that the next ones lie elsewhere."""

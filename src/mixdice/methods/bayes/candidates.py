@@ -2,33 +2,42 @@
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.distance import cdist
 
+from mixdice.methods.bayes.evidence import to_inputs
 from mixdice.models.arrays import Array
 from mixdice.protocol import Task
 from mixdice.space import Layout, sampling
 
-_TRIES = 40
-_FEWEST_ALLOWED = 30
+# A model that is sure of the optimum would else fill a batch with near copies of it.
+_APART = 0.01  # of the range, in at least one column
+_MOST_RUNNING = 100
+_TRIES = 40  # for each point of a design
+_FEWEST_ALLOWED = 30  # of a set of candidates; a repair is slow
 _MOST_SPREAD = 200  # points of a design; further ones are simply random
 
 
 class Batch:
-    """The points of one proposal so far."""
+    """The points of one proposal so far. `running` are the latest of those and the pending."""
 
     def __init__(self, task: Task) -> None:
         self.task, self.points = task, np.empty((0, len(task.layout)))
+        self.running = task.pending()[-_MOST_RUNNING:]
         self._keys: set[bytes] = set()
 
     def __len__(self) -> int:
         return len(self.points)
 
     def admits(self, points: Array) -> Array:
-        """Whether each point is allowed, and new unless the study is noisy."""
+        """Whether each point is allowed, apart from those running, and new or else noisy."""
         admitted = self.task.allowed(points)
         if not self.task.noisy:
             admitted &= self.task.lookup(points) < 0
         if self._keys:
             admitted &= np.array([key not in self._keys for key in self._identify(points)], bool)
+        if len(self.running):
+            inputs = (to_inputs(self.task, x) for x in (points, self.running))
+            admitted &= cdist(*inputs, "chebyshev").min(axis=1) > _APART
         return admitted
 
     def sift(self, points: Array, rng: Generator) -> Array:
@@ -45,6 +54,7 @@ class Batch:
         added = distinct if len(distinct) else self._last_resort(count, rng)
         self._keys.update(self._identify(added))
         self.points = np.vstack([self.points, added])
+        self.running = np.vstack([self.running, added])[-_MOST_RUNNING:]
         return added
 
     def _last_resort(self, count: int, rng: Generator) -> Array:

@@ -26,7 +26,7 @@ from mixdice.search import solve
 _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
 _FEWEST_RESULTS = 3
 _MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
-_MOST_PENDING, _MOST_EXPECTED = 100, 4  # that the models count on: at first, and from each search
+_MOST_EXPECTED = 4  # of the points from one search, that the models count on
 _MOST_COLUMNS = 2000
 # The models are fitted again when the results have grown by this share, or by this many.
 _GROWTH, _MOST_UNFITTED = 0.04, 25
@@ -99,7 +99,7 @@ class Bayes(Method[Fit]):
         acquisition = self._acquisition(evidence, state)
         if len(failures := evidence.results.points[evidence.results.failed]):
             acquisition.give_up(failures)
-        expected = np.vstack([pending, batch.points])[-_MOST_PENDING:]
+        expected = batch.running
         while len(batch) < count:
             if len(expected):
                 acquisition.expect(expected)
@@ -137,11 +137,8 @@ class Bayes(Method[Fit]):
     def _fit_one(self, task: Task, name: str, output: Output, last: Array | None) -> Array:
         kernel = _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, output.inputs)
         # A transform would distort the volume that several objectives dominate.
-        bent = (
-            self.transform
-            and name != FAILURE
-            and (task.objectives == 1 or output.limit is not None)
-        )
+        one_of_several = task.objectives > 1 and output.limit is None
+        bent = self.transform and not one_of_several and name != FAILURE
         prior = Prior.join(
             warp.FITTED if bent else warp.LINEAR,
             process.NOISY if task.noisy or name == FAILURE else process.EXACT,

@@ -12,7 +12,7 @@ from mixdice.models.gp.kernel import Kernel, Prior
 from mixdice.models.gp.warp import Warp
 
 WARP, NOISE, KERNEL = slice(2), 2, slice(3, None)
-EXACT = Prior.of((1, -9, 4, -20, 1))
+EXACT = Prior.of((1, -12, 3.5, -20, 1))
 NOISY = Prior.of((1, -2, 2, -12, 1))
 _MEAN_VARIANCE = 1.0  # of the unknown constant
 _JITTER = 1e-11  # a share of the largest variance
@@ -28,9 +28,9 @@ def loss(theta: Array, kernel: Kernel, warp: Warp) -> tuple[float, Array]:
     weights = white @ whitener
     outer = whitener.T @ whitener
     outer -= weights[:, None] * weights
-    gradient = [warp_pullback(weights), [noise * outer.trace() / 2], kernel_pullback(outer) / 2]
+    by_noise = noise * outer.trace() / 2
     value = white @ white / 2 - np.log(whitener.diagonal()).sum() - jacobian
-    return value, np.concatenate(gradient)
+    return value, np.hstack([warp_pullback(weights), by_noise, kernel_pullback(outer) / 2])
 
 
 def fit(kernel: Kernel, warp: Warp, prior: Prior, start: Array, calls: int) -> Array:

@@ -1,5 +1,6 @@
-"""The default kernel: a joint Matérn, plus a quadratic trend, plus an effect of each variable.
+"""The default kernel: two joint Matérns, plus a quadratic trend, plus an effect of each variable.
 
+The finer Matérn holds the ruggedness that would else pass for noise, and never be refined.
 Every term is a function of inner products of features, so that a matrix and its gradient cost a
 few matrix products however many variables there are.
 """
@@ -22,9 +23,8 @@ _BOWL = 3.0
 
 
 class _Weights(NamedTuple):
-    joint: float
+    materns: Array  # a row for each: its variance, and its inverse squared length scale
     trend: float
-    rate: float  # the Matérn's inverse squared length scale
     lines: Array  # each ordered column's weight in the inner product
     matches: Array  # and each nominal column's
     curves: Array  # variances of the ordered columns' own effects, by degree
@@ -42,10 +42,7 @@ class _Features(NamedTuple):
 
 
 class SumKernel:
-    """Hyperparameters, as logarithms: the variances of the three terms, the Matérn's rate and the
-    polynomials' decay; each column's relevance; how far its own effect departs from that; and how
-    each ordered column's axis bends, which can make up for a missing log scale.
-    """
+    """Its hyperparameters are logarithms. Their priors suit values with a variance of 1."""
 
     def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None:
         self._ordered, self._nominal = np.flatnonzero(~nominal), np.flatnonzero(nominal)
@@ -53,40 +50,39 @@ class SumKernel:
         pairs = inputs[:, nominal] * len(levels) + np.arange(len(self._nominal))
         self._seen, self._owner = np.divmod(np.unique(pairs).astype(int), len(levels))
         self.prior = Prior.of(
-            (1, 0, 1.5, -12, 8),
-            (1, -1, 2, -12, 8),
-            (1, -1.5, 2, -12, 8),
-            (1, -0.7, 1, -8, 6),
-            (1, 1.3, 0.7, 0, 6),
-            (len(levels), 0, 2, -12, 6),
-            (len(levels), 0, 1, -6, 6),
-            (len(self._ordered), 0, 0.4, -5, 5),
+            (1, 0, 1.5, -12, 8),  # the coarse Matérn's variance
+            (1, -0.7, 1, -8, 6),  # and its rate
+            (1, -5, 2.5, -20, 2),  # the same for the fine one
+            (1, 4, 1.5, 0, 10),
+            (1, -1, 2, -12, 8),  # the trend's variance
+            (1, -1.5, 2, -12, 8),  # that of the variables' own effects
+            (1, 1.3, 0.7, 0, 6),  # how fast it decays with a polynomial's degree
+            (len(levels), 0, 2, -12, 6),  # each column's relevance
+            (len(levels), 0, 1, -6, 6),  # how far its own effect departs from that
+            (len(self._ordered), 0, 0.4, -5, 5),  # a bend of its axis, towards a log scale
         )
 
     def gram(self, theta: Array) -> tuple[Array, Pullback]:
         weights = self._weights(theta)
         inputs = self._features(weights, self._inputs)
         inner, own = self._products(weights, inputs, inputs)
-        squares = _squared_distances(inner, inner.diagonal(), inner.diagonal(), weights.rate)
-        joint, slope = matern(squares)
-        trend = inner * inner
+        squares = _squared_distances(inner, inner.diagonal(), inner.diagonal())
+        materns = [matern(rate * squares) for rate in weights.materns[:, 1]]
+        trend = weights.trend * inner * inner
 
         def pullback(outer: Array) -> Array:
-            by_square = outer * slope
-            stretch = 2 * weights.joint * weights.rate
-            by_inner = 2 * weights.trend * outer * inner - stretch * by_square
-            by_inner.flat[:: len(outer) + 1] += stretch * by_square.sum(axis=1)
+            by_inner, shared = 2 * weights.trend * outer * inner, []
+            for (variance, rate), (values, slopes) in zip(weights.materns, materns):
+                by_square = variance * rate * outer * slopes
+                by_inner -= 2 * by_square
+                by_inner.flat[:: len(outer) + 1] += 2 * by_square.sum(axis=1)
+                shared += [variance * np.vdot(outer, values), np.vdot(by_square, squares)]
             by_decay, relevance, by_own, bends = self._pull(weights, inputs, by_inner, outer)
-            shared = [
-                weights.joint * np.vdot(outer, joint),
-                weights.trend * np.vdot(outer, trend),
-                by_own.sum(),
-                weights.joint * np.vdot(by_square, squares),
-                by_decay,
-            ]
+            shared += [np.vdot(outer, trend), by_own.sum(), by_decay]
             return np.concatenate([shared, relevance + by_own, by_own, bends])
 
-        return weights.joint * joint + weights.trend * trend + own, pullback
+        joint = sum(variance * x for variance, (x, _) in zip(weights.materns[:, 0], materns))
+        return joint + trend + own, pullback
 
     def covariances(self, theta: Array) -> Covariances:
         weights = self._weights(theta)
@@ -97,29 +93,30 @@ class SumKernel:
             queries = self._features(weights, rows)
             inner, cross = self._products(weights, queries, inputs)
             norms, own = self._norms(weights, queries)
-            squares = _squared_distances(inner, norms, input_norms, weights.rate)
-            cross += weights.joint * matern(squares)[0]
+            squares = _squared_distances(inner, norms, input_norms)
+            for variance, rate in weights.materns:
+                cross += variance * matern(rate * squares)[0]
             cross += weights.trend * inner * inner
-            return cross, weights.joint + weights.trend * norms**2 + own
+            return cross, weights.materns[:, 0].sum() + weights.trend * norms**2 + own
 
         return at
 
     def _weights(self, theta: Array) -> _Weights:
         ordered, nominal, scales = self._ordered, self._nominal, np.exp(theta)
-        joint, trend, own, rate, decay = scales[:5]
+        trend, own, decay = scales[4:7]
         width = len(ordered) + len(nominal)
-        relevance = scales[5 : 5 + width] / width
-        effects = own * relevance * scales[5 + width : 5 + 2 * width]
+        relevance, departure = scales[7 : 7 + 2 * width].reshape(2, -1)
+        relevance /= width
+        effects = own * relevance * departure
         return _Weights(
-            joint,
-            trend,
-            rate,
+            materns=scales[:4].reshape(2, 2),
+            trend=trend,
             lines=_NORMS[0] * relevance[ordered],
             matches=relevance[nominal],
             curves=np.outer(effects[ordered], _NORMS / decay**_STEPS).ravel(),
             effects=effects[nominal],
             bowl=np.sqrt(_BOWL * _NORMS[1] * effects[ordered]),
-            bends=scales[5 + 2 * width :],
+            bends=scales[7 + 2 * width :],
         )
 
     def _features(self, weights: _Weights, rows: Array) -> _Features:
@@ -176,8 +173,8 @@ class SumKernel:
         return np.bincount(self._owner, forms, len(self._nominal)) - outer.sum() * self._chance
 
 
-def _squared_distances(inner: Array, row_norms: Array, column_norms: Array, rate: float) -> Array:
-    squares = inner * (-2 * rate)
-    squares += rate * row_norms[:, None]
-    squares += rate * column_norms
+def _squared_distances(inner: Array, row_norms: Array, column_norms: Array) -> Array:
+    squares = -2 * inner
+    squares += row_norms[:, None]
+    squares += column_norms
     return np.abs(squares, out=squares)  # rounding may leave a zero just below itself

@@ -17,7 +17,7 @@ from mixdice.problems import combinatorial, files
 from mixdice.problems.problem import Problem
 
 TUNING, REPORTING = range(1, 6), range(6, 11)
-BUDGET = 20_000
+BUDGET, TOLERANCE = 20_000, 1e-6
 
 
 def disguised(problem, instance):
@@ -44,8 +44,8 @@ def pbo(function, size, instance):
     return disguised(problem, instance)
 
 
-def from_file(read, path, optimum, instance):
-    return disguised(read(path, optimum), instance)
+def from_file(read, instance):
+    return disguised(read(), instance)
 
 
 def suite(data=None):
@@ -70,10 +70,18 @@ def suite(data=None):
         "knapsack-100": partial(combinatorial.quadratic_knapsack, 100),
     }
     if data is not None:
-        for name, read, suffix, optimum in (
-            ("bqp100-1", files.read_qubo, "sparse", -7970),
-            ("bqp250-1", files.read_qubo, "sparse", -45607),
-            ("uf100-01", files.read_cnf, "cnf", 430),
-        ):
-            problems[name] = partial(from_file, read, Path(data, f"{name}.{suffix}"), optimum)
+        for name, read in {
+            "bqp100-1": partial(files.read_qubo, Path(data, "bqp100-1.sparse"), -7970),
+            "bqp250-1": partial(files.read_qubo, Path(data, "bqp250-1.sparse"), -45607),
+            "uf100-01": partial(files.read_cnf, Path(data, "uf100-01.cnf"), satisfiable=True),
+        }.items():
+            problems[name] = partial(from_file, read)
     return problems
+
+
+def by_seed(problems, instances=REPORTING):
+    """The problems as `compare` takes them: seeds take turns at the instances."""
+    return {
+        name: lambda seed, make=make: make(instances[seed % len(instances)])
+        for name, make in problems.items()
+    }

@@ -1,7 +1,7 @@
 """Simulated annealing whose temperature finds its own scale."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,91 @@ from mixdice.space import Layout
 _HOTTEST, _COLDEST = 0.2, 0.004
 _SWEEPS_WITHOUT_BUDGET = 10
 _MOST_AT_ONCE = 16
+_PARTNERS = 32
+
+SEVERAL = -1  # in place of the column of a move
+Score = tuple[float, float]  # violation and value
+_FAILED = (math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Cycle(State):
+    """One cooling. A `heat` of 0 makes it a descent that also takes level moves."""
+
+    sweep: Array  # the columns, in the order of their turns
+    length: float  # in evaluations
+    heat: float  # the share of uphill moves that pass at first
+
+    def share(self, age: float) -> float:
+        return self.heat and self.heat * (_COLDEST / self.heat) ** min(age / self.length, 1)
 
 
 @dataclass(frozen=True)
 class Chain(State):
+    """A move is noted as (column, level before, violation before, value before)."""
+
+    cycle: Cycle
     point: Array
-    score: tuple[float, float]  # violation and value; inf until the point is evaluated
-    sweep: Array  # the columns, in the order of their turns
-    began: int  # the length of the history at the start of this cycle
-    length: int  # of the cycle, in evaluations
+    score: Score
+    wish: Array  # the point, with the moves that passed from earlier points as well
+    trials: int  # the length of the history at the last update
+    age: float = 0.0
     temperature: float = 0.0
-    moving: float = 1.0  # the share of recent moves that passed
+    moving: float = 0.5  # the share of recent moves that passed
+
+    @property
+    def size(self) -> int:
+        """While few moves pass, several can start from one point at little loss."""
+        return 1 + int(min(0.3 / (self.moving + 1e-9), _MOST_AT_ONCE - 1))
+
+    def propose(self, task: Task, count: int, rng: Generator) -> Proposal:
+        layout, sweep = task.layout, self.cycle.sweep
+        notes = np.empty((count, 4))
+        notes[:] = SEVERAL, 0, *self.score
+        if self.score == _FAILED and self.age:
+            return Proposal(layout.sample(count, rng), notes)
+        points = np.repeat(self.point[None], count, axis=0)
+        overdue = self.score == _FAILED or self.wish.tobytes() != self.point.tobytes()
+        for at, point in enumerate(points):
+            turn = task.proposed + at
+            column = sweep.item(turn % len(sweep))
+            if at > len(sweep):  # the single moves are used up
+                point[:] = points[rng.integers(at)]
+            else:
+                notes[at, :2] = column, point[column]
+            lap = turn // len(sweep) + column
+            point[column] = _other_level(layout, column, point.item(column), lap, rng)
+        if overdue and task.lookup(self.wish[None])[0] < 0:
+            points, notes = np.roll(points, 1, axis=0), np.roll(notes, 1, axis=0)
+            points[0], notes[0, 0] = self.wish, SEVERAL
+        if task.space.require:
+            _pair_up(task, points, notes, rng)
+        return Proposal(points, notes)
+
+    def advance(self, task: Task, results: Results, rng: Generator) -> "Chain":
+        share, point, score, wish = self.cycle.share(self.age), self.point, self.score, self.wish
+        temperature, moving = self.temperature, self.moving
+        for candidate, new, (column, _, *origin), moved in zip(
+            results.points, scores_of(results.scores), results.notes.tolist(), results.moved
+        ):
+            old = (origin[0], origin[1])
+            passed = new <= old and new != _FAILED
+            if share and new[0] == old[0] and new[1] > old[1]:
+                chance, temperature = _metropolis(new[1] - old[1], temperature, share)
+                passed = rng.random() < chance
+            moving += 0.02 * (passed - moving)
+            single = column != SEVERAL and not moved
+            if passed and (new < score or old == score):
+                point, score = candidate, new
+            if not single:
+                wish = point
+            elif passed:
+                wish = wish.copy()
+                wish[int(column)] = candidate[int(column)]
+        # Known points cost no evaluation, but they do cost time.
+        fresh = len(task.history) - self.trials
+        age = self.age + max(fresh, len(results) / 4)
+        return Chain(self.cycle, point, score, wish, len(task.history), age, temperature, moving)
 
 
 @dataclass(frozen=True)
@@ -42,79 +116,96 @@ class Anneal(Method[Chain]):
         return self
 
     def start(self, task: Task, warm: Results, rng: Generator) -> Chain:
-        layout, began = task.layout, len(task.history)
-        sweep = rng.permutation(np.flatnonzero(layout.levels >= min(2, layout.levels.max())))
-        left = 0 if task.budget is None else task.budget - task.history.evaluations
-        length = left if left > 0 else _SWEEPS_WITHOUT_BUDGET * _moves(layout)
-        if not len(warm):
-            return Chain(layout.sample(1, rng)[0], (math.inf, math.inf), sweep, began, length)
-        return Chain(warm.points[0], _pairs(warm.scores[:1])[0], sweep, began, length)
+        length = evaluations_left(task, _SWEEPS_WITHOUT_BUDGET * count_moves(task.layout))
+        return begin(task, warm, length, heat_for(task.layout, length), rng)
 
     def propose(self, task: Task, state: Chain, count: int, rng: Generator) -> Proposal:
-        if state.score[0] == math.inf:
-            return Proposal(task.layout.sample(count, rng))
-        points = np.repeat(state.point[None], count, axis=0)
-        for turn, point in enumerate(points):
-            # Past one sweep the single moves are used up, so they are stacked.
-            if turn >= len(state.sweep):
-                point[:] = points[rng.integers(turn)]
-            column = state.sweep[(task.proposed + turn) % len(state.sweep)]
-            point[column] = _other_level(task.layout, column, point[column], rng)
-        return Proposal(points)
+        return state.propose(task, count, rng)
 
     def update(self, task: Task, state: Chain, results: Results, rng: Generator) -> Chain:
-        now = len(task.history)
-        if now >= state.began + state.length:
-            state = replace(state, began=now, length=2 * state.length)
-        share = _uphill_share(state, task)
-        point, score, temperature = state.point, state.score, state.temperature
-        moving = state.moving
-        for candidate, new in zip(results.points, _pairs(results.scores)):
-            passed = new <= score
-            if not passed and new[0] == score[0]:
-                rise = min(new[1] - score[1], 1e300)
-                temperature = temperature or rise / -math.log(share) / 2
-                chance = math.exp(-min(rise / temperature, 700.0)) if temperature else 0.0
-                passed = rng.random() < chance
-                # A rare easy move says much when few should pass, but must not quench the chain.
-                error = max(1 - chance / share, -20.0)
-                temperature = min(temperature * math.exp(0.01 * error), 1e300)
-            if passed:
-                point, score = candidate, new
-            moving += 0.02 * (passed - moving)
-        return Chain(point, score, state.sweep, state.began, state.length, temperature, moving)
+        chain = state.advance(task, results, rng)
+        if chain.age < chain.cycle.length:
+            return chain
+        length = evaluations_left(task, 2 * chain.cycle.length)
+        cycle = Cycle(chain.cycle.sweep, length, heat_for(task.layout, length))
+        return Chain(cycle, chain.point, chain.score, chain.point, chain.trials, 1.0)
 
     def generation_size(self, task: Task, state: Chain) -> int:
-        # While few moves pass, several can start from one point at little loss.
-        return 1 + int(min(0.15 / (state.moving + 1e-9), _MOST_AT_ONCE - 1))
+        return max(state.size, task.width)
 
     def patience(self, task: Task, state: Chain) -> int:
-        return 200 + 20 * _moves(task.layout)
+        return 200 + 20 * count_moves(task.layout)
 
 
-def _pairs(scores: Array) -> list[tuple[float, float]]:
-    """Violation and value. Several objectives count by their mean."""
-    return [(row[0], sum(x / (len(row) - 1) for x in row[1:])) for row in scores.tolist()]
+def begin(task: Task, start: Results | Array, length: float, heat: float, rng: Generator) -> Chain:
+    """A chain from a point, or from the first of some results; from anywhere if there are none."""
+    layout, score = task.layout, _FAILED
+    if not isinstance(start, Results):
+        point = start.astype(float)
+    elif len(start):
+        point, score = start.points[0], scores_of(start.scores[:1])[0]
+    else:
+        point = layout.sample(1, rng)[0]
+    sweep = rng.permutation(np.flatnonzero(layout.levels >= min(2, layout.levels.max())))
+    return Chain(Cycle(sweep, length, heat), point, score, point, len(task.history))
 
 
-def _moves(layout: Layout) -> int:
+def heat_for(layout: Layout, length: float) -> float:
+    """A cycle of few sweeps has no time to come back from far uphill."""
+    return min(_HOTTEST, _COLDEST * (1 + length / len(layout) / 3))
+
+
+def evaluations_left(task: Task, otherwise: float) -> float:
+    left = 0 if task.budget is None else task.budget - task.history.evaluations
+    return left if left > 0 else otherwise
+
+
+def scores_of(scores: Array) -> list[Score]:
+    """Several objectives count by their mean."""
+    if scores.shape[1] > 2:
+        scores = np.column_stack([scores[:, 0], (scores[:, 1:] / scores[0, 1:].size).sum(axis=1)])
+    return list(map(tuple, scores.tolist()))
+
+
+def count_moves(layout: Layout) -> int:
     """Roughly how many different moves there are from a point."""
-    steps = np.minimum(layout.levels - 1, 2 * np.log2(layout.levels))
+    steps = np.minimum(layout.levels - 1, 3 * np.log2(layout.levels))
     return max(1, int(np.where(layout.nominal, layout.levels - 1, steps).sum()))
 
 
-def _uphill_share(state: Chain, task: Task) -> float:
-    # A cycle of few sweeps has no time to come back from far uphill.
-    first = min(_HOTTEST, _COLDEST * (1 + state.length / len(state.sweep) / 3))
-    return first * (_COLDEST / first) ** ((len(task.history) - state.began) / state.length)
+def _metropolis(rise: float, temperature: float, share: float) -> tuple[float, float]:
+    """The chance that an uphill move passes, and a temperature that brings it nearer `share`."""
+    rise = min(rise, 1e300)
+    temperature = max(temperature or rise / -math.log(share) / 2, 1e-300)
+    chance = math.exp(-min(rise / temperature, 700.0))
+    # A rare easy move says much when few should pass, but must not quench the chain.
+    error = max(1 - chance / share, -20.0)
+    return chance, min(temperature * math.exp(0.01 * error), 1e300)
 
 
-def _other_level(layout: Layout, column: int, level: float, rng: Generator) -> float:
-    """Any other choice; or for ordered levels a step whose size is uniform on a log scale."""
+def _other_level(layout: Layout, column: int, level: float, lap: int, rng: Generator) -> float:
+    """Each other level in turn; among many ordered ones, a step that is uniform on a log scale."""
     levels = layout.levels.item(column)
-    if layout.nominal[column] or levels <= 2:
-        return (level + 1 + int(rng.random() * (levels - 1))) % levels
+    if levels <= 4 or layout.nominal[column]:
+        return (level + 1 + lap % max(levels - 1, 1)) % levels
     upwards = level == 0 or (level < levels - 1 and rng.random() < 0.5)
     room = levels - 1 - level if upwards else level
     step = min(int((room + 1) ** rng.random()), room)
     return level + step if upwards else level - step
+
+
+def _pair_up(task: Task, points: Array, notes: Array, rng: Generator) -> None:
+    """Gives each point that breaks `require` a second move that mends it, if one is found."""
+    broken, layout = np.flatnonzero(~task.allowed(points)), task.layout
+    if not len(broken):
+        return
+    tries = np.repeat(points[broken], _PARTNERS, axis=0)
+    at, columns = np.arange(len(tries)), rng.integers(len(layout), size=len(tries))
+    levels, ordered = layout.levels[columns], layout.ordinal[columns]
+    steps = np.where(ordered, rng.choice([-1, 1], len(at)), rng.integers(1, np.maximum(levels, 2)))
+    tries[at, columns] = (tries[at, columns] + steps) % levels
+    mends = task.allowed(tries) & (columns != notes[broken, 0].repeat(_PARTNERS))
+    mends = mends.reshape(len(broken), _PARTNERS)
+    mended = mends.any(axis=1)
+    points[broken[mended]] = tries[at[::_PARTNERS] + mends.argmax(axis=1)][mended]
+    notes[broken, 0] = SEVERAL

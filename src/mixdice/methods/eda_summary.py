@@ -31,14 +31,19 @@ def summarize(
     """`values` are those that each column's marginal is of; by default, all its levels."""
     names = columns.names(task)
     labels = columns.user_values(task, values or list(map(np.arange, task.layout.levels)))
-    summary = Summary({}, {})
+    shares = (dict(zip(_keys(own), x.tolist())) for own, x in zip(labels, marginals))
+    return Summary(dict(zip(names, shares)), dependencies(task, strengths))
+
+
+def dependencies(task: Task, strengths: Array) -> dict[str, dict[str, float]]:
+    """A matrix over the columns by name, without its zeros, the strongest first."""
+    names, named = columns.names(task), {}
     for at, name in enumerate(names):
-        summary.marginals[name] = dict(zip(_keys(labels[at]), marginals[at].tolist()))
         linked = np.argsort(-abs(strengths[at]), kind="stable")
         linked = linked[(strengths[at, linked] != 0) & (linked != at)]
         others = [names[other] for other in linked.tolist()]
-        summary.dependencies[name] = dict(zip(others, strengths[at, linked].tolist()))
-    return summary
+        named[name] = dict(zip(others, strengths[at, linked].tolist()))
+    return named
 
 
 def _keys(labels: list[Any]) -> list[Any]:

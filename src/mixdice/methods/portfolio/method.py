@@ -1,0 +1,174 @@
+"""The portfolio: a member searches until it is stuck, and what it found is mixed into the best."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.errors import InputError, nearest
+from mixdice.methods import anneal, eda_summary
+from mixdice.methods.portfolio import members, mixing, schedule
+from mixdice.methods.portfolio.cooling import Cooling
+from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge, nothing_known, probes_in
+from mixdice.methods.portfolio.learning import refit
+from mixdice.methods.portfolio.schedule import ANNEAL, MEMBERS, MODEL, RESTART, TABU, Schedule
+from mixdice.methods.portfolio.stages import Stage, score_of
+from mixdice.methods.portfolio.survey import Survey
+from mixdice.models import factors
+from mixdice.models.arrays import Array
+from mixdice.protocol import Method, Proposal, Results, State, Task
+
+_INGREDIENTS = (*MEMBERS, "mixing")
+_MOST_CELLS = 5_000_000  # levels times variables
+_MOST_LEVELS, _MOST_OPTIMA = 1000, 60
+_RUGGED = 0.12  # a descent from afar that changes a smaller share of the variables was stuck
+
+
+@dataclass(frozen=True)
+class Turn(State):
+    member: int
+    record: anneal.Score | None  # the best score when it began; None for the opening descent
+    origin: Array | None = None  # the point that a restart left from
+    began: int = 0  # the count of proposals
+
+
+@dataclass(frozen=True)
+class Search(State):
+    knowledge: Knowledge
+    schedule: Schedule
+    turn: Turn
+    stage: Stage
+    optima: Array  # the rows at which the latest turns arrived
+    surveyed: Array  # the rows of the latest uniform points
+    serial: int = 0  # of the stage: the last note, by which late results are told apart
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`dependencies[name][other]` is the size of the terms that the two share in the model.
+
+    It is in the objective's units, and each variable lists its strongest dependency first.
+    `turns[member]` counts the points that a member proposed, and its turns that improved the best.
+    """
+
+    dependencies: dict[str, dict[str, float]]
+    turns: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Portfolio(Method[Search]):
+    """Annealing, tabu search, restarts, a sparse model and a survey take turns, by their success.
+
+    without: Ingredients to leave out: "anneal", "tabu", "restart", "model", "survey", "mixing".
+    """
+
+    without: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        listed = isinstance(self.without, tuple | list | set)
+        names = tuple(sorted(map(str, self.without if listed else [self.without])))
+        for name in set(names).difference(_INGREDIENTS):
+            raise InputError(f"The portfolio has no {name!r}. {nearest(name, _INGREDIENTS)}")
+        if {"anneal", "restart"} <= set(names):
+            raise InputError("The portfolio cannot do without both 'anneal' and 'restart'.")
+        object.__setattr__(self, "without", names)
+
+    def resolve(self, task: Task) -> Method[Any]:
+        """Plain annealing runs where there is no remembering the effect of every move."""
+        layout = task.layout
+        if layout.real.any():
+            raise self.refuse("needs discrete variables, and this space has reals")
+        huge = (layout.levels[layout.ordinal] > _MOST_LEVELS).any()
+        if task.columns is not None or huge or layout.levels.sum() * len(layout) > _MOST_CELLS:
+            return anneal.Anneal()
+        return self
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> Search:
+        knowledge = nothing_known(task, int(warm.rows[0]) if len(warm) else UNKNOWN)
+        stage, none = members.descent(task, knowledge, warm, rng), np.empty(0, dtype=np.intp)
+        turn = Turn(RESTART, None, None if len(warm) else stage.chain.point)
+        return Search(knowledge, schedule.begin(task, self.without), turn, stage, none, none)
+
+    def propose(self, task: Task, state: Search, count: int, rng: Generator) -> Proposal:
+        points, own = state.stage.propose(task, state.knowledge, count, rng)
+        notes = np.empty((count, 5))
+        notes[:, :4], notes[:, 4] = own, state.serial
+        return Proposal(points, notes)
+
+    def update(self, task: Task, state: Search, results: Results, rng: Generator) -> Search:
+        probes = probes_in(task, results)
+        knowledge = state.knowledge.record(task, results, probes)
+        current = results.notes[:, 4] == state.serial
+        own = replace(results, notes=results.notes[:, :4])
+        own = own if current.all() else own[current]
+        stage = state.stage.advance(task, knowledge, own, probes, rng)
+        state = replace(state, knowledge=knowledge, stage=stage)
+        # Only mixing can be over before it has proposed anything, and a new turn follows it.
+        while state.stage.over:
+            state = replace(self._go_on(task, state, rng), serial=state.serial + 1)
+        return state
+
+    def generation_size(self, task: Task, state: Search) -> int:
+        return max(state.stage.size, task.width)
+
+    def patience(self, task: Task, state: Search) -> int:
+        return 500 + 30 * state.knowledge.moves
+
+    def describe(self, task: Task, state: Search) -> Findings:
+        model, plan = state.knowledge.model, state.schedule
+        if len(state.knowledge.probes):
+            model = refit(task, state.knowledge, with_factors=True, eager=True)
+        strengths = factors.shared_sizes(model.factors, task.layout.levels) * model.trusted
+        turns = {
+            name: {"proposals": int(spent), "wins": int(wins)}
+            for name, spent, wins in zip(MEMBERS, plan.spent, plan.wins)
+        }
+        return Findings(eda_summary.dependencies(task, strengths), turns)
+
+    def _go_on(self, task: Task, state: Search, rng: Generator) -> Search:
+        """The stage after this one."""
+        stage, knowledge = state.stage, state.knowledge
+        if knowledge.best == UNKNOWN:
+            point = task.layout.sample(1, rng)[0]
+            return replace(state, stage=members.descent(task, knowledge, point, rng))
+        if isinstance(stage, Survey):
+            polish = members.polish(task, knowledge, stage.estimate(task, knowledge), rng)
+            return replace(state, stage=polish, surveyed=stage.rows)
+        if stage.found == UNKNOWN:
+            return _next_turn(task, state, rng)
+        state = _arrive(task, state, stage.found)
+        if "mixing" in self.without:
+            return _next_turn(task, state, rng)
+        return replace(state, stage=mixing.begin(task, knowledge, state.optima))
+
+
+def _arrive(task: Task, state: Search, row: int) -> Search:
+    """Learns from where a turn's search ended."""
+    turn, plan, score = state.turn, state.schedule, score_of(task, row)
+    if turn.origin is not None:
+        changed = np.mean(task.history.points[row] != turn.origin)
+        plan = replace(plan, rugged=bool(changed < _RUGGED))
+    elif turn.member in (ANNEAL, TABU) and turn.record is not None and score >= turn.record:
+        plan = plan.embolden(turn.member, 1.6 if score == turn.record else 0.9)  # back, or lost
+    optima = np.append(state.optima[state.optima != row], row)[-_MOST_OPTIMA:]
+    return replace(state, schedule=plan, optima=optima)
+
+
+def _next_turn(task: Task, state: Search, rng: Generator) -> Search:
+    knowledge, turn, plan = state.knowledge, state.turn, state.schedule
+    if task.constrained:
+        knowledge = knowledge.price_violation(task)
+    if due := len(task.history) >= knowledge.model.due:
+        wanted, eager = bool(plan.weights[MODEL]), plan.is_collecting(task, knowledge)
+        model = refit(task, knowledge, with_factors=wanted, eager=eager)
+        knowledge = replace(knowledge, model=model)
+    record = score_of(task, knowledge.best)
+    if turn.record is not None:
+        won = record < (turn.record[0], turn.record[1] - 1e-10 * abs(turn.record[1]))
+        plan = plan.settle(task, knowledge, turn.member, task.proposed - turn.began, won)
+    member = plan.choose(task, knowledge, new_model=due)
+    stage = members.begin(task, knowledge, member, plan.boldness[member], state.surveyed, rng)
+    origin = stage.chain.point if isinstance(stage, Cooling) and member == RESTART else None
+    turn = Turn(member, record, origin, task.proposed)
+    return replace(state, knowledge=knowledge, schedule=plan, turn=turn, stage=stage)

@@ -1,0 +1,70 @@
+"""Linkage-tree mixing: grafts parts of a local optimum onto the best point."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from mixdice.methods.portfolio import stages
+from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
+from mixdice.models import linkage
+from mixdice.models.arrays import Array
+from mixdice.protocol import Proposal, Results, State, Task
+
+
+@dataclass(frozen=True)
+class Mixing(State):
+    """A graft is noted with the row of the point that took it, in third place."""
+
+    grafts: Array  # a row of levels for each; UNKNOWN outside it
+    queued_at: int
+    size: int
+    found: int = UNKNOWN
+
+    @property
+    def over(self) -> bool:
+        return not len(self.grafts)
+
+    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal:
+        best, grafts = knowledge.best_point(task), self.grafts[task.proposed - self.queued_at :]
+        points = np.where(grafts[:count] == UNKNOWN, best, grafts[:count]).astype(float)
+        notes = stages.blank_notes(len(points))
+        notes[:, 2] = knowledge.best
+        return stages.fill(task, Proposal(points, notes), best, count, rng)
+
+    def advance(
+        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
+    ) -> "Mixing":
+        """A graft that helped an earlier best point is tried again on the present one."""
+        hosts = results.notes[:, 2].astype(int)
+        helped = knowledge.energies(task, results.rows) < knowledge.energies(task, hosts)
+        again = helped & (hosts != UNKNOWN) & (results.rows != knowledge.best)
+        points = results.points[again].astype(np.int32)
+        grafts = np.where(points != task.history.points[hosts[again]], points, UNKNOWN)
+        waiting = self.grafts[task.proposed - self.queued_at :]
+        return _queue(task, knowledge, np.concatenate([grafts, waiting]))
+
+
+def begin(task: Task, knowledge: Knowledge, optima: Array) -> Mixing:
+    """The donor is the last of these rows; or, if it has nothing to give, the best of the rest.
+
+    Variables belong together if they are linked, or differ from the best in the same optima.
+    """
+    best, points = knowledge.best_point(task), task.history.points[optima]
+    useful = np.flatnonzero((points != best).sum(axis=1) > 2)
+    if len(useful) and useful[-1] != len(optima) - 1:
+        donor = points[useful[knowledge.energies(task, optima[useful]).argmin()]]
+    else:
+        donor = points[-1]
+    differing, model = np.flatnonzero(donor != best), knowledge.model
+    among = np.ix_(differing, differing)
+    similarity = linkage.agreement(points[:, differing], best[differing])
+    masks = linkage.clusters(similarity + np.maximum(model.links[among], model.pairs[among]))
+    masks = masks[: max(4, len(differing) // 2)]
+    grafts = np.full((len(masks), len(best)), UNKNOWN, dtype=np.int32)
+    grafts[:, differing] = np.where(masks, donor[differing].astype(np.int32), UNKNOWN)
+    return _queue(task, knowledge, grafts)
+
+
+def _queue(task: Task, knowledge: Knowledge, grafts: Array) -> Mixing:
+    return Mixing(grafts, task.proposed, min(len(grafts), stages.batch_size(task, knowledge)))

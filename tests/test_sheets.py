@@ -228,3 +228,8 @@ def test_limits(read, tmp_path):
         huge.truncate(table.MAX_MEGABYTES * 10**6 + 1)
     with pytest.raises(md.InputError, match="larger than the limit"):
         Sheet(tmp_path / "huge.csv", md.Space(SPACE), Goals({"y": "min"}), SheetOptions())
+
+
+def test_a_switch_outside_its_bounds_switches_nothing_on(read):
+    space = {"plies": md.Integer(1, 3), "glue": md.Real(0, 1, when={"plies": [3]})}
+    assert read("plies,glue,yield\n9,,1\n", space) == [({"plies": 9}, {"yield": 1})]

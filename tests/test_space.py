@@ -143,6 +143,7 @@ GRID = {"a": md.Integer(-2, 3), "b": md.Real(0, 1, step=0.25), "m": md.Categoric
         "(a if m == 'x' else -a) > max(b, 0.5)",
         "abs(a) ** 2 % 2 == 1",
         "(a > 0) + (b > 0) + (m == 'x') == 2",
+        "sum([a, b]) <= max([1, a])",
     ],
 )
 def test_an_expression_allows_what_python_does(rule):
@@ -161,6 +162,10 @@ def test_an_expression_allows_what_python_does(rule):
         ("m < 'y'", "text"),
         ("a ^ 2 < 1", r"\*\*"),
         ("a.real > 0", "cannot be evaluated"),
+        ("sum(a) > 0", "with a size"),
+        ("a[0] > 0", "with a size"),
+        ("[1, 2][a] > 0", "index must be a number"),
+        ("log(a, 2) > 0", "takes 1 value"),
         ("open('x') == 1", "not a variable"),
         (3, "expression or a callable"),
     ],
@@ -205,6 +210,30 @@ def test_random_search_is_uniform_within_a_requirement():
 def test_an_impossible_requirement_is_refused():
     with pytest.raises(md.InputError, match="No point was found"):
         md.Study(md.Space({"x": md.Integer(1, 5, size=6)}, require=["sum(x) == 31"]))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "sum(x * [2, 3, 4]) <= 5",
+        "x[-1] > x[0]",
+        "all(x[1:] >= x[:-1])",
+        "all(x <= [0, 1, 1])",
+        "sqrt(dose) * sum(x) <= 1",
+        "shape != (1, 2)",
+        "shape in [(1, 2), (3,)]",
+    ],
+)
+def test_expressions_take_lists_slices_and_any_labels(rule):
+    doses, shapes = [0.5, 1, 2], [(1, 2), (2, 1), (3,)]
+    space = {"x": md.Binary(size=3), "dose": md.Ordinal(doses), "shape": md.Categorical(shapes)}
+    expected = {
+        (x, dose, shape)
+        for x, dose, shape in itertools.product(itertools.product([0, 1], repeat=3), doses, shapes)
+        if eval(rule, {"x": np.array(x), "dose": dose, "shape": shape, "sqrt": np.sqrt})
+    }
+    points = sample(md.Space(space, rule))
+    assert {(tuple(p["x"]), p["dose"], p["shape"]) for p in points} == expected
 
 
 def test_a_rule_about_an_absent_variable_does_not_apply():

@@ -90,6 +90,49 @@ def test_fast_results_are_saved_while_a_later_evaluation_hangs(path):
     assert md.minimize(objective, SPACE, 6, storage=path, **OPTIONS).failures == 0
 
 
+def test_an_objective_that_broke_between_runs_does_not_use_up_the_budget(path):
+    md.minimize(cost, SPACE, 5, storage=path, **OPTIONS)
+    assert md.minimize(lambda p: p["y"], SPACE, 7, storage=path, **OPTIONS).failures == 2
+    with pytest.raises(KeyError) as caught:
+        md.minimize(lambda p: p["y"], SPACE, 1000, storage=path, **OPTIONS)
+    assert caught.value.result.evaluations == 27
+
+
+def test_a_changed_callable_holds_for_the_points_already_drawn(path):
+    md.minimize(cost, md.Space(SPACE, lambda p: p["x"] < 9), 1, storage=path, **OPTIONS)
+    result = md.minimize(cost, md.Space(SPACE, lambda p: p["x"] < -4), 20, storage=path, **OPTIONS)
+    assert all(trial.params["x"] < -4 for trial in result.trials[1:])
+
+
+def test_a_failure_may_give_an_exception_as_its_reason(path):
+    study = md.Study(SPACE, storage=path, **OPTIONS)
+    study.tell(study.ask(), md.Failure(ValueError("no mesh")))
+    assert md.Study.load(path).result().trials[0].error == "no mesh"
+
+
+def test_trials_with_numpy_extras_are_equal_after_loading(path):
+    result = md.minimize(lambda p: {"value": 1, "e": np.cos(p["x"])}, SPACE, 2, storage=path)
+    assert md.Study.load(path).result().trials == result.trials
+
+
+def test_a_constraint_on_text_is_refused_without_calling_the_file_damaged(path):
+    md.minimize(lambda p: {"value": 1, "mesh": "fine"}, SPACE, 1, storage=path, **OPTIONS)
+    with pytest.raises(md.StorageError, match="'mesh' of its trials is not a number"):
+        md.Study(SPACE, constraints={"mesh": (0, 1)}, storage=path)
+
+
+def test_a_corrected_initial_result_is_not_taken_for_a_replacement_in_silence(path):
+    point = {"x": 0, "n": 0, "m": "a"}
+    md.Study(SPACE, initial=[(point, -100)], storage=path, **OPTIONS)
+    with pytest.warns(UserWarning, match="both now count"):
+        md.Study(SPACE, initial=[(point, 100)], storage=path, **OPTIONS)
+
+
+def test_sqlites_name_for_memory_makes_no_file():
+    with pytest.raises(md.InputError, match="path of a file"):
+        md.Study(SPACE, storage=":memory:")
+
+
 def test_asking_after_loading_overlaps_with_nothing(path):
     grid = {"a": md.Integer(1, 3), "b": md.Integer(1, 3)}
     study = md.Study(grid, "max", budget=9, seed=0, storage=path, method="random")

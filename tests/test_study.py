@@ -1,3 +1,4 @@
+import io
 import pickle
 import random
 import subprocess
@@ -6,6 +7,7 @@ import threading
 import time
 
 import numpy as np
+import pandas
 import pytest
 
 import mixdice as md
@@ -123,6 +125,60 @@ def test_an_objective_that_always_raises_stops_early_with_its_own_traceback(work
         md.minimize(broken_model, PLANE, 1000, workers=workers, **RANDOM)
     assert caught.value.result.evaluations <= 21
     assert "broken_model" in str(caught.getrepr(style="native"))
+
+
+def test_earlier_results_do_not_hide_a_broken_objective():
+    with pytest.raises(KeyError) as caught:
+        md.minimize(lambda params: params["z"], PLANE, 1000, initial=[({"x": 0, "y": 0}, 5.0)])
+    assert caught.value.result.evaluations == 5
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_masked_value_is_a_failure(vectorized):
+    def objective(params):
+        return np.ma.sqrt(params["x"]) + 1
+
+    result = md.minimize(objective, PLANE, 20, vectorized=vectorized, **RANDOM)
+    failed = [trial.status == "failed" for trial in result.trials]
+    assert any(failed)
+    assert failed == [trial.params["x"] < 0 for trial in result.trials]
+
+
+def test_an_array_that_the_objective_reuses_is_recorded_as_it_was():
+    buffer = np.zeros(1)
+
+    def objective(params):
+        buffer[0] = params["x"]
+        return {"value": 0, "curve": buffer}
+
+    for trial in md.minimize(objective, PLANE, 3, **RANDOM).trials:
+        assert trial.outputs["curve"][0] == trial.params["x"]
+
+
+def test_a_vectorized_extra_may_be_a_series():
+    def objective(params):
+        return {"value": bowl(params), "copy": pandas.Series(params["x"])}
+
+    for trial in md.minimize(objective, PLANE, 3, vectorized=True, **RANDOM).trials:
+        assert trial.outputs["copy"] == trial.params["x"]
+
+
+def test_a_callback_that_logs_does_not_stop_the_run():
+    log = io.StringIO()
+    result = md.minimize(bowl, PLANE, 5, callback=lambda trial: log.write(str(trial)), **RANDOM)
+    assert result.evaluations == 5
+
+
+@pytest.mark.parametrize("old", [{"metal": "tin", "plies": 1}, {"metal": "zinc", "plies": 9}])
+def test_a_switch_outside_the_space_switches_nothing_on(old):
+    space = {
+        "metal": md.Categorical(["steel", "zinc"]),
+        "plies": md.Integer(1, 3),
+        "coated": md.Binary(when={"metal": ["steel"]}),
+        "glue": md.Real(0, 1, when={"plies": [3]}),
+    }
+    with pytest.warns(UserWarning, match="outside the space"):
+        assert md.Study(space, initial=[(old, 1.0)]).result().trials[0].params == old
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -102,7 +102,7 @@ class Goals:
         if isinstance(outcome, BaseException):
             outcome = Failure.of(outcome)
         if isinstance(outcome, Failure):
-            return Reading([math.nan] * len(self.names), None, outcome.reason)
+            return Reading([math.nan] * len(self.names), None, str(outcome.reason))
         if isinstance(outcome, tuple | list | np.ndarray) and len(self.names) > 1:
             raise InputError(
                 f"Expected a dict with the outputs {self.names}, got {outcome!r:.200}."
@@ -110,7 +110,7 @@ class Goals:
         if not isinstance(outcome, Mapping):
             outcome = {self.names[0]: _number("the result", outcome)}
         given = {name: _number(repr(name), outcome[name]) for name in self.names if name in outcome}
-        extras = {name: value for name, value in outcome.items() if name not in given}
+        extras = {name: _kept(value) for name, value in outcome.items() if name not in given}
         measured = [given.get(name, math.nan) for name in self.names]
         for name, worst in zip(self.names, self._worst + [math.nan] * len(self.constraints)):
             if name in given and (math.isnan(given[name]) or given[name] == worst):
@@ -148,7 +148,7 @@ def _number(what: str, value: Any) -> float:
     if not isinstance(value, str | bytes | complex | np.complexfloating):
         try:
             if isinstance(value, np.ndarray | list | tuple):
-                return _number(what, np.asarray(value).item())
+                return _number(what, _unmasked(value).item())
             return float(value)
         except (TypeError, ValueError, OverflowError):
             pass
@@ -156,7 +156,7 @@ def _number(what: str, value: Any) -> float:
 
 
 def _column(name: str, values: Any, count: int) -> Array:
-    column = np.asarray(values)
+    column = _unmasked(values)
     if column.shape not in ((count,), (count, 1)):
         got = f"shape {column.shape}" if column.ndim else f"{values!r:.200}"
         raise InputError(
@@ -166,10 +166,23 @@ def _column(name: str, values: Any, count: int) -> Array:
     return column.ravel()
 
 
+def _unmasked(values: Any) -> Array:
+    """A masked entry is a failure, whatever number lies under the mask."""
+    return np.asarray(values.astype(float).filled(np.nan) if hasattr(values, "filled") else values)
+
+
+def _kept(extra: Any) -> Any:
+    """An objective may fill the same array or list on every call."""
+    if isinstance(extra, np.generic):
+        return extra.item()
+    return extra.copy() if isinstance(extra, np.ndarray | list | dict) else extra
+
+
 def _spread(values: Any, count: int) -> list[Any]:
-    if isinstance(values, np.ndarray):
+    if hasattr(values, "tolist"):
         values = values.tolist()
-    return values if isinstance(values, list) and len(values) == count else [values] * count
+    each = isinstance(values, list | tuple) and len(values) == count
+    return list(values) if each else [values] * count
 
 
 def _direction(word: str) -> str:

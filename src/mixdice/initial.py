@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixdice.errors import InputError
-from mixdice.goals import Goals, Reading
+from mixdice.goals import Failure, Goals, Reading
 from mixdice.history import INITIAL, History
 from mixdice.models.arrays import Array
 from mixdice.result import Trial
@@ -25,7 +25,7 @@ class Initial:
         self._readings: list[Reading] = []
         for item in _items(given, space, goals):
             if isinstance(item, Trial):
-                item = item.params, None if item.error else item.outputs
+                item = item.params, item.outputs if item.error is None else Failure(item.error)
             if isinstance(item, Mapping):
                 to_try.append(item)
             elif isinstance(item, tuple | list) and len(item) == 2:
@@ -38,13 +38,10 @@ class Initial:
         self._encoded = encode(space, self._params, strict=False)
         self._to_try = _legal_points(space, to_try)
 
-    def give_to(self, search: Search) -> int:
-        """Adds what the search lacks, as a resumed script passes it all again.
-
-        Returns how many of the added results lie outside the space.
-        """
+    def give_to(self, search: Search) -> list[str]:
+        """Adds what the search lacks, as a resumed script passes it all again. Returns warnings."""
         history, space = search.history, search.space
-        new = self._unrecorded(history)
+        new, revised = self._unrecorded(history)
         encoded = Encoded(*(column[new] for column in self._encoded))
         rows = history.append_given([self._params[at] for at in new], encoded, INITIAL)
         history.finish_batch(list(rows), [self._readings[at] for at in new], np.nan)
@@ -52,12 +49,20 @@ class Initial:
         queued = set(space.keys(search.memory.errands))
         fresh = [key not in queued and key not in history.index for key in space.keys(self._to_try)]
         search.try_first(self._to_try[fresh])
-        return len(rows) - int(np.count_nonzero(history.inside[rows]))
+        counts = {
+            "lie outside the space: never recommended": np.count_nonzero(~history.inside[rows]),
+            "differ from what the study file has for their points, and both now count. To "
+            "replace a result, start another file": revised,
+        }
+        return [
+            f"{count} of the initial results {what}." for what, count in counts.items() if count
+        ]
 
-    def _unrecorded(self, history: History) -> list[int]:
+    def _unrecorded(self, history: History) -> tuple[list[int], int]:
+        """The results that the history lacks, and how many of them are meant to replace one."""
         rows = np.flatnonzero(history.origin[: len(history)] == INITIAL)
         if not len(rows):
-            return list(range(len(self._params)))
+            return list(range(len(self._params))), 0
 
         def identities(points: Array, measured: Any) -> Iterable[tuple[bytes, bytes]]:
             values = np.where(np.isnan(measured), np.nan, measured)
@@ -65,12 +70,13 @@ class Initial:
 
         had = Counter(identities(history.points[rows], history.measured[rows]))
         measured = np.array([reading.measured for reading in self._readings])
-        new = []
+        new = {}
         for at, identity in enumerate(identities(self._encoded.points, measured)):
             had[identity] -= 1
             if had[identity] < 0:
-                new.append(at)
-        return new
+                new[at] = identity[0]
+        dropped = {key for (key, _), count in had.items() if count > 0}
+        return list(new), sum(key in dropped for key in new.values())
 
 
 def _items(given: Any, space: Space, goals: Goals) -> Iterable[Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mixdice.errors import InputError, MixdiceError, positive_number
 from mixdice.goals import Failure
-from mixdice.history import COMPLETE, History
+from mixdice.history import COMPLETE, INITIAL, History
 from mixdice.result import Trial, finished_trials
 
 Callback = Callable[[Trial], Any]
@@ -37,7 +37,8 @@ class StoppingRules:
         self._target, self._callback = target, callback
         seconds = math.inf if max_time is None else positive_number("max_time", max_time)
         self._deadline = monotonic() + seconds
-        self._failures: list[Failure] | None = []  # None once anything has worked
+        self._failures: list[Failure] | None = []  # None once anything has worked in this run
+        self._worked_before = False
         self.reason: str | None = None
 
     @property
@@ -47,15 +48,16 @@ class StoppingRules:
     def resume(self, history: History) -> None:
         rows = history.finished()
         self._check_target(history, rows)
-        if (history.status[rows] == COMPLETE).any():
-            self._failures = None
+        evaluated = rows[history.origin[rows] != INITIAL]
+        self._worked_before = bool((history.status[evaluated] == COMPLETE).any())
 
     def observe(self, history: History, rows: list[int], outcome: Any) -> None:
         if self._target is not None:
             self._check_target(history, np.array(rows))
         if self._callback is not None:
             for trial in finished_trials(history, np.array(rows)):
-                if self._callback(trial):
+                answer = self._callback(trial)
+                if answer is True or answer is np.True_:  # not, say, the count that a write gives
                     self.reason = self.reason or "callback"
         if monotonic() > self._deadline:
             self.reason = self.reason or "max_time"
@@ -63,7 +65,8 @@ class StoppingRules:
             self._watch_failures(len(rows), outcome)
 
     def raise_if_nothing_worked(self) -> None:
-        if not self._failures:
+        # The objective may have been broken since an earlier run, but a few failures prove little.
+        if not self._failures or (self._worked_before and len(self._failures) < _FAILURES):
             return
         note = f"The run stopped: all {len(self._failures)} evaluations failed."
         if (error := self._failures[-1].exception) is None:

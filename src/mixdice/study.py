@@ -166,7 +166,6 @@ class Study:
 
     def _start_from(self, initial: Initial) -> None:
         with self.keeper.changing():
-            outside = initial.give_to(self.keeper.search)
-        if outside:
-            message = f"{outside} of the initial results lie outside the space: never recommended."
+            messages = initial.give_to(self.keeper.search)
+        for message in messages:
             warnings.warn(message, stacklevel=3)

@@ -29,6 +29,7 @@ class Conditions:
         except CycleError as error:
             raise InputError(f"Conditions form a circle: {' -> '.join(error.args[1])}.") from None
         self.names = list(self._parents)
+        self.switches = {parent for parents in self._parents.values() for parent in parents}
 
     def active(self, name: str, points: Array) -> Array:
         """For each point, whether the variable exists there."""

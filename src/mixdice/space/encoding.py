@@ -41,10 +41,12 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
     shape = len(params), len(space.layout)
     points = space.layout.from_unit(np.full(shape, 0.5))
     distances = np.zeros(shape)
+    # A switch with a value that the space lacks, such as a retired label, switches nothing on.
+    switches = np.zeros(shape)
     # Parents come first, so that `active` sees their values.
     for name in space.conditions.order:
         variable, columns = space.variables[name], space.columns[name]
-        rows = np.flatnonzero(space.conditions.active(name, points))
+        rows = np.flatnonzero(space.conditions.active(name, switches))
         try:
             values = _values(variable, name, [params[row] for row in rows.tolist()])
             codes, off = encode_values(variable, values, strict=strict)
@@ -52,6 +54,8 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
             raise InputError(f"Variable {name!r}: {error}") from None
         points[rows, columns] = codes.reshape(-1, variable.width)
         distances[rows, columns] = off.reshape(-1, variable.width)
+        if name in space.conditions.switches:
+            switches[rows, columns.start] = np.where(off, np.nan, codes)
     return Encoded(points, distances)
 
 

@@ -15,27 +15,57 @@ from simpleeval import InvalidExpression, OperatorNotDefined, SimpleEval
 
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
+from mixdice.space.decoding import label_array
 from mixdice.space.variables import Labelled, Variable
 
 MAX_LENGTH = 20_000
 
 
-def _fold(combine: Any, *terms: Any) -> Any:
-    return combine.reduce(terms[0] * 1.0, axis=0) if len(terms) == 1 else reduce(combine, terms)
+def _stacked(value: Any) -> Any:
+    """A written list as an array: its elements first, the batch last."""
+    if isinstance(value, list | tuple):
+        return np.array(np.broadcast_arrays(*map(np.atleast_1d, value)))
+    return value
+
+
+def _elements(value: Any) -> Array:
+    """Reducing or indexing a single variable would run over the batch."""
+    if np.ndim(array := _stacked(value)) != 2:
+        raise TypeError("only a list or a variable with a size has elements.")
+    return array
+
+
+def _floats(value: Any) -> Any:
+    """Labels such as [0.5, 1, 2] are held as objects."""
+    value = _stacked(value)
+    return (value * 1.0).astype(float) if np.asarray(value).dtype == object else value
+
+
+def _arithmetic(function: np.ufunc, *terms: Any) -> Any:
+    """In floats: whole numbers would overflow, and truths would not add up."""
+    if len(terms) != function.nin:
+        raise TypeError(f"{function.__name__} takes {function.nin} value, not {len(terms)}.")
+    return function(*map(_floats, terms), dtype=float)
+
+
+def _fold(combine: np.ufunc, *terms: Any) -> Any:
+    return combine.reduce(_elements(terms[0]) * 1.0) if len(terms) == 1 else reduce(combine, terms)
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in ("abs", "ceil", "cos", "exp", "floor", "log")},
-    **{name: getattr(np, name) for name in ("log2", "log10", "round", "sin", "sqrt", "tan")},
-    "all": partial(np.all, axis=0),
-    "any": partial(np.any, axis=0),
+    **{name: getattr(np, name) for name in ("abs", "ceil", "floor", "round")},
+    **{
+        name: partial(_arithmetic, getattr(np, name))
+        for name in ("cos", "exp", "log", "log2", "log10", "sin", "sqrt", "tan")
+    },
+    "all": lambda truths: _elements(truths).all(axis=0),
+    "any": lambda truths: _elements(truths).any(axis=0),
     "max": partial(_fold, np.maximum),
     "min": partial(_fold, np.minimum),
     "sum": partial(_fold, np.add),
 }
-# Arithmetic is in floats: whole numbers would overflow, and truths would not add up.
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    node: partial(function, dtype=float)
+    node: partial(_arithmetic, function)
     for node, function in {
         ast.Add: np.add,
         ast.Sub: np.subtract,
@@ -114,7 +144,8 @@ class _Evaluator(SimpleEval):
             ast.Compare: self._holds,
             ast.BoolOp: self._holds,
             ast.List: self._items,
-            ast.Tuple: self._items,
+            ast.Tuple: lambda node: tuple(self._items(node)),
+            ast.Subscript: lambda node: _elements(self._eval(node.value))[_index(node.slice)],
             ast.IfExp: lambda node: np.where(*map(self._eval, (node.test, node.body, node.orelse))),
         }
 
@@ -137,18 +168,36 @@ class _Evaluator(SimpleEval):
         """Nothing to look for: there are no attributes, and names are arrays."""
 
 
+def _index(node: ast.expr | None) -> Any:
+    if isinstance(node, ast.Slice):
+        return slice(*map(_index, (node.lower, node.upper, node.step)))
+    if node and not isinstance(getattr(node, "operand", node), ast.Constant):
+        raise TypeError("an index must be a number, as in ribs[0].")
+    return node and ast.literal_eval(node)
+
+
 def _shortfall(op: ast.cmpop, left: Any, right: Any) -> Array:
     if isinstance(op, ast.In | ast.NotIn):
         found = sum((_equal(left, item) for item in right), np.zeros(())) > 0
         return (found == isinstance(op, ast.NotIn)) * 1.0
     if isinstance(op, ast.NotEq | ast.IsNot):
         return _equal(left, right) * 1.0
+    left, right = _side(left, right), _side(right, left)
     holds = _ORDERS.get(type(op), _equal)(left, right)
     gap = abs(np.subtract(left, right, dtype=float)) if _numeric(left, right) else 1.0
     return np.where(holds, 0.0, np.fmin(gap, 1e100) + 1e-100)
 
 
+def _side(value: Any, other: Any) -> Any:
+    """A written list or tuple is one label if the other side is a single variable's labels."""
+    if not isinstance(value, list | tuple):
+        return value
+    labels = isinstance(other, np.ndarray) and other.dtype == object and other.ndim == 1
+    return label_array([value]) if labels else _stacked(value)
+
+
 def _equal(left: Any, right: Any) -> Array:
+    left, right = _side(left, right), _side(right, left)
     if _numeric(left, right):
         # 0.1 + 0.2 == 0.3, as the user means it.
         scale = np.abs(right, dtype=float) + np.equal(right, 0)

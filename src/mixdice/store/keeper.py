@@ -28,7 +28,7 @@ _COURTESY_SECONDS = 3.0
 class FileKeeper(Keeper):
     def __init__(self, path: str | os.PathLike[str], settings: Settings | None) -> None:
         """Opens or creates the file for these settings; with None, takes the file's own."""
-        if not isinstance(path, str | os.PathLike) or "://" in str(path):
+        if not isinstance(path, str | os.PathLike) or "://" in str(path) or path == ":memory:":
             raise InputError(f"storage must be the path of a file, not {path!r}.")
         self._path = Path(path).expanduser().resolve()
         self._db: sqlite3.Connection | None = None  # open only during a write transaction

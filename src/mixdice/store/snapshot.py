@@ -14,7 +14,7 @@ import numpy as np
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.protocol import State
-from mixdice.search import Search
+from mixdice.search import Memory, Search
 
 # What decoding raises for a snapshot that is damaged, or from other code.
 UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)
@@ -79,9 +79,17 @@ class Snapshots:
             state, (memory, rng_state) = decode(json.loads(found[0]), partial(_fetch, db))
         except UNREADABLE:
             return False
+        # The fingerprint cannot tell that a callable in `require` has changed.
+        if search.space.require and search.space.shortfall(_points_to_come(memory)).any():
+            return False
         search.restore(dataclasses.replace(memory, state=state), rng_state)
         self._structure = found[0]
         return True
+
+
+def _points_to_come(memory: Memory) -> Array:
+    untaken = [drawn.points[len(drawn.rows) :] for drawn in memory.ledger]
+    return np.concatenate([memory.anchor[None], memory.errands, *untaken])
 
 
 def encode(value: Any, keep_array: Callable[[Array], Any]) -> Any:

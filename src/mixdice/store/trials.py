@@ -128,6 +128,13 @@ def _place_outside(history: History, row: int, text: str, trust: bool) -> None:
         history.outside.pop(row, None)
 
 
+def _numbers(name: str, outputs: list[dict[str, Any]]) -> Array:
+    try:
+        return np.array([entry.get(name) for entry in outputs], dtype=float).reshape(len(outputs))
+    except (TypeError, ValueError):
+        raise InputError(f"the output {name!r} of its trials is not a number.") from None
+
+
 def _finish(
     history: History,
     rows: list[int],
@@ -139,7 +146,7 @@ def _finish(
 ) -> dict[int, str]:
     names, complete = history.goals.names, STATUSES[COMPLETE]
     outputs = json.loads(f"[{','.join([text or '{}' for text in texts])}]")
-    measured = np.array([[entry.get(name) for entry in outputs] for name in names], dtype=float).T
+    measured = np.transpose([_numbers(name, outputs) for name in names])
     durations = np.array(seconds, dtype=float)
     is_complete = np.array([status == complete for status in statuses])
     for _, column in np.argwhere(np.isnan(measured) & is_complete[:, None]):

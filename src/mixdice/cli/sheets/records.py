@@ -65,15 +65,15 @@ def _read_params(table: Table, space: Space, numbers: Numbers) -> list[Params]:
     params: list[Params] = [{} for _ in table.rows]
     points = np.zeros((len(params), len(space.layout)))
     names = space.column_names
-    parents = {name for variable in space.variables.values() for name in variable.when or ()}
     # Parents first: the cell of a variable that is switched off is not read at all.
     for name in space.conditions.order:
         variable, columns = space.variables[name], space.columns[name]
         rows = np.flatnonzero(space.conditions.active(name, points))
         read = _reader(name, variable, numbers)
         values = [_read_column(table, column, rows, read) for column in names[columns]]
-        if name in parents:
-            points[rows, columns.start] = encode_values(variable, values[0], strict=True)[0]
+        if name in space.conditions.switches:
+            codes, off = encode_values(variable, values[0], strict=True)
+            points[rows, columns.start] = np.where(off, np.nan, codes)
         for row, *elements in zip(rows.tolist(), *values):
             params[row][name] = elements if variable.size else elements[0]
     return params

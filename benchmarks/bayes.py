@@ -1,8 +1,8 @@
 """`bayes` beside Optuna's samplers and SMAC, and beside the methods for larger budgets.
 
 python -m benchmarks.bayes record        # runs the peers: slow, and resumable
-python -m benchmarks.bayes suite | speed | handover
-python -m benchmarks.bayes arylation --data direct-arylation.csv
+python -m benchmarks.bayes suite | options | speed | handover
+python -m benchmarks.bayes yields --data direct-arylation.csv
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks import bayes_peers
 from benchmarks.bayes_suite import SUITE, arylation
 from benchmarks.mixed_suite import REPORTING, by_seed, mixint, thirds
 from mixdice.comparison import Comparison, compare
+from mixdice.methods.bayes import Bayes
 from mixdice.problems import combinatorial
 
 RECORDED = Path(__file__).parent / "recorded" / "bayes-peers.jsonl"
@@ -48,15 +49,25 @@ def suite(arguments):
     print(table.groupby("method")["seconds"].agg(["count", "mean"]))
 
 
+def options(arguments):
+    """What the defaults gain over the kernel and the raw outputs of the talk."""
+    methods = {
+        "bayes": Bayes(),
+        "product kernel": Bayes(kernel="product"),
+        "no transform": Bayes(transform=False),
+    }
+    print(on_suite(methods, budget=50, seeds=arguments.seeds or 3).speedups("bayes"))
+
+
 def yields(arguments):
     problems, table = {"arylation": partial(arylation, arguments.data)}, {}
-    for label, method, options in (
-        ("bayes", "bayes", {}),
-        ("bayes, batches of 5", "bayes", {"batch": 5}),
-        ("Optuna TPE", bayes_peers.PEERS["Optuna TPE"], {}),
-        ("random", "random", {}),
+    for label, method, batch in (
+        ("bayes", "bayes", None),
+        ("bayes, batches of 5", "bayes", 5),
+        ("Optuna TPE", bayes_peers.PEERS["Optuna TPE"], None),
+        ("random", "random", None),
     ):
-        runs = compare({label: method}, problems, 50, arguments.seeds or 30, **options)
+        runs = compare({label: method}, problems, 50, arguments.seeds or 30, batch=batch)
         counts = np.array([20, 25, 30, 40, 50])
         best = pd.DataFrame(
             [-curve.after(counts) for curve in runs.scores["arylation"].curves[label].values()],
@@ -95,22 +106,18 @@ def _our_seconds(problem, points, suggestions=27):
 
 def handover(arguments):
     """Speedups above 1 favour `bayes`. Each budget is a run of its own, as methods plan by it."""
-    options = {"seeds": arguments.seeds or 3, "tolerance": 1e-8, "workers": arguments.workers}
+    shared = {"seeds": arguments.seeds or 3, "tolerance": 1e-8, "workers": arguments.workers}
     for budget, mixed, discrete in HANDOVER:
         if arguments.budget in (None, budget):
             for rival, factories in (("dice-cma", mixed), ("portfolio", discrete)):
-                runs = compare(["bayes", rival], by_seed(factories, REPORTING), budget, **options)
+                storage = arguments.folder and arguments.folder / f"{rival}-{budget}.jsonl"
+                problems = by_seed(factories, REPORTING)
+                runs = compare(["bayes", rival], problems, budget, storage=storage, **shared)
                 table = runs.medians().assign(speedup=runs.speedups("bayes")[rival])
                 print(f"{budget} evaluations", table, sep="\n", flush=True)
 
 
-COMMANDS = {
-    "handover": handover,
-    "record": record,
-    "suite": suite,
-    "arylation": yields,
-    "speed": speed,
-}
+COMMANDS = {x.__name__: x for x in (record, suite, options, yields, speed, handover)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -118,6 +125,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int)
     parser.add_argument("--budget", type=int)
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--folder", type=Path, help="keeps the runs of handover, to resume them")
     parser.add_argument("--data", type=Path)
     pd.set_option("display.width", 200, "display.max_columns", 20, "display.precision", 3)
     arguments = parser.parse_args()

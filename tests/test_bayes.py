@@ -34,7 +34,7 @@ def random_trials(count, seed=0):
     return list(md.minimize(cost, SPACE, count, method="random", seed=seed).trials)
 
 
-@pytest.mark.parametrize("link", [float, lambda y: 10 ** (2 * y), lambda y: 1e-30 * y - 1e-25])
+@pytest.mark.parametrize("link", [float, lambda y: 10 ** (2 * y), lambda y: 1e298 * (y + 9)])
 def test_a_mixed_optimum_is_found_on_any_scale(link):
     assert cost(run(lambda p: link(cost(p)), SPACE, 35).best) < 0.02
 

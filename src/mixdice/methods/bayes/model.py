@@ -1,6 +1,5 @@
 """The fitted model in the user's terms: `result.model`."""
 
-from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ class Model:
         self._task, self._acquisition = task, acquisition
         self._goals = task.history.goals
 
-    def predict(self, params: Params | Sequence[Params]) -> Prediction:
+    def predict(self, params: Params | list[Params]) -> Prediction:
         """The objective at one point or a list of them, in its own units."""
         inputs, at = self._encode(params)
         means, deviations = {}, {}
@@ -42,7 +41,7 @@ class Model:
             means[name], deviations[name] = sign * mean[at], deviation[at]
         return Prediction(self._goals.value(means), self._goals.value(deviations))
 
-    def expected_improvement(self, params: Params | Sequence[Params]) -> Any:
+    def expected_improvement(self, params: Params | list[Params]) -> Any:
         """The expected gain over the best feasible result, in the objective's units.
 
         Under a transform, its slope at the best result converts the units.
@@ -79,9 +78,9 @@ class Model:
         shares = ", ".join(f"{name} {x:.0%}" for name, x in list(self.importances.items())[:10])
         return f"<Gaussian process; importances: {shares}>"
 
-    def _encode(self, params: Params | Sequence[Params]) -> tuple[Array, int | slice]:
+    def _encode(self, params: Params | list[Params]) -> tuple[Array, int | slice]:
         """The inputs, and the index that gives an answer the shape of the question."""
-        single, space = isinstance(params, Mapping), self._task.space
+        single, space = not isinstance(params, list | tuple), self._task.space
         rows: list[Any] = [params] if single else list(params)
         encoded = encode(space, rows)
         for at, column in np.argwhere(encoded.distances):

@@ -7,6 +7,7 @@ import numpy as np
 from mixdice.models.arrays import Array
 from mixdice.models.gp.kernel import Prior
 
+_LARGEST = 1e303  # leaves room for a few multiples of the range
 _CHASM = 1e4  # a gap this many times the spread before it sets outliers apart
 
 # The power and the log shift of a Box-Cox transform.
@@ -16,14 +17,14 @@ LINEAR = Prior.of((1, 1, 1, 1, 1), (1, 0, 1, 0, 0))
 
 def tame(values: Array) -> Array:
     """Moves outliers on either side next to the other values, and keeps their order."""
-    return -_tame_highest(-_tame_highest(np.clip(values, -1e150, 1e150)))
+    return -_tame_highest(-_tame_highest(np.clip(values, -_LARGEST, _LARGEST)))
 
 
 def _tame_highest(values: Array) -> Array:
     distinct, ranks = np.unique(values, return_inverse=True)
     base = len(distinct) // 4
     spreads = distinct[base + 2 : -1] - distinct[base]
-    chasms = np.flatnonzero(np.diff(distinct[base + 2 :]) > _CHASM * spreads)
+    chasms = np.flatnonzero(np.diff(distinct[base + 2 :]) / _CHASM > spreads)
     if not len(chasms):
         return values
     last = base + 2 + chasms[0]
@@ -40,9 +41,9 @@ class Warp:
 
     def __init__(self, values: Array) -> None:
         self._lowest = values.min()
-        above = values[values > self._lowest] - self._lowest
-        self._unit = np.median(above) if len(above) else 1.0
-        self._heights = np.minimum(values - self._lowest, 1e30 * self._unit) / self._unit
+        heights = values - self._lowest
+        self._unit = np.median(heights[heights > 0]) if heights.any() else 1.0
+        self._heights = heights / np.maximum(self._unit, heights / 1e30)
 
     def apply(self, theta: Array) -> tuple[Array, float, Callable[[Array], Array]]:
         """The warped values, the log Jacobian, and the gradient of (a loss - the log Jacobian)."""

@@ -23,8 +23,8 @@ _GROWTH, _MOST_EFFORT = 1.5, 100  # at each cold start
 _FIRST_HEAT, _HOTTER, _MOST_HEAT = 1.5, 1.5, 50
 _REHEATED_CELLS = 0.35
 _REFITTED_SCALE = 0.01
-_OPTIMA = 8
-_REACH = 0.4
+_OPTIMA, _RECALLED = 8, 10_000  # how many of the latest optima and results are remembered
+_FIRST_REACH, _REACH = 0.05, 0.4  # of a cold start's mean from the centre
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Campaign(State):
         if len(warm):
             latent, best = _near_the_best(task, warm), NOTHING.after(warm)
         else:
-            latent, best = Latent.anywhere(task, _REACH if task.restarts else 0.05, rng), NOTHING
+            reach = _REACH if task.restarts else _FIRST_REACH
+            latent, best = Latent.anywhere(task, reach, rng), NOTHING
         guide = (
             Guide.recalling(task, latent, warm)
             if _can_model(task, latent, modelled_until)
@@ -92,9 +93,9 @@ class Campaign(State):
 
     def _has_polished_enough(self, task: Task) -> bool:
         """Better discrete values may be worth far more, until the budget nears its end."""
-        used = task.history.evaluations
-        allowance = 50 + min(used, 2000 if self.kind == RESUMED else 500) / 4
-        return self.descent.polish > allowance and used < 0.85 * (task.budget or math.inf)
+        used, budget = task.history.evaluations, task.budget or math.inf
+        allowance = 50 + min(used / 4, budget / (10 if self.kind == RESUMED else 40))
+        return self.descent.polish > allowance and used < 0.85 * budget
 
     def _end_descent(self, task: Task, rng: Generator) -> "Campaign":
         descent, progress = self.descent, self.descent.progress
@@ -118,8 +119,7 @@ class Campaign(State):
             effort = min(2 * self.descent.effort, _MOST_EFFORT)
             return state._descend(task, REHEATED, self._widened(task), effort)
         if best.beats(self.before_moves):
-            latent = Latent.around(task, best.point(task), _REFITTED_SCALE, self.leader["shape"])
-            state = state._descend(task, REFITTED, latent, self.descent.effort)
+            state = state._descend(task, REFITTED, self._refitted(task), self.descent.effort)
             stakes = gap(self.before_moves.score, best.score)
             return replace(state, descent=state.descent.closed(task, best, stakes))
         if waiting is not None and not waiting.progress.may_equal(best):
@@ -138,6 +138,14 @@ class Campaign(State):
         latent = Latent.around(task, self.best.point(task), scales, old["shape"])
         return latent.with_margins(task, _REHEATED_CELLS) if task.layout.discrete.any() else latent
 
+    def _refitted(self, task: Task) -> Latent:
+        """Narrow, with the proportions that the reals had."""
+        coding = coding_of(task.layout)
+        reals, scales = self.leader["scales"][coding.reals], np.ones(coding.numbers.stop)
+        scales[coding.reals] = np.maximum(reals / reals.max(initial=0), 1e-3)
+        point, shape = self.best.point(task), self.leader["shape"]
+        return Latent.around(task, point, _REFITTED_SCALE * scales, shape)
+
     def _widened(self, task: Task) -> Latent:
         """Under noise, the mean knows more than any one result does."""
         coding, old = coding_of(task.layout), self.descent.latent.gaussian
@@ -150,7 +158,8 @@ class Campaign(State):
         guide = None
         if _can_model(task, latent, self.modelled_until):
             # Every other cold start forgets the past, whose model may lead to the same optimum.
-            known = task.known(len(task.history) if kind == COLD and self.restarts % 2 == 0 else 0)
+            forgets = kind == COLD and self.restarts % 2 == 0
+            known = task.known(len(task.history) - (0 if forgets else _RECALLED))
             guide = Guide.recalling(task, latent, known[known.order])
         return replace(self, descent=Descent.begin(latent, guide, self.best, effort), kind=kind)
 

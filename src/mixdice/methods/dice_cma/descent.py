@@ -21,15 +21,14 @@ from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
 
-_MOST_IMAGINED = 3
+_MOST_IMAGINED = 3  # generations for one batch of results
 _AUDIBLE = 0.5  # under noise, the Gaussian widens while the surrogate is worse than this
 _WIDER = 1.05
 _SHARE = 0.2  # evaluations in such a generation for each free variable, at least
-_SCOUTS = 2
+_SCOUTS = 2  # points in such a generation that try other discrete values
 _CALM = 5  # evaluations for each variable without a better discrete value, before closing
 _FINE = 0.01  # of the spread at closing: smaller gains are only polish
-_PATIENCE = 1.0
-_RETRACED = 0.1
+_RETRACED = 0.1  # of its first scales
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class Descent(State):
         return replace(self, latent=self.latent.settled_on(task, best.point(task)), stakes=stakes)
 
     def is_over(self, task: Task) -> bool:
-        patience = _PATIENCE * (10 + self.latent.freedom) * (1 if self.quality > 0.9 else 2)
+        patience = (10 + self.latent.freedom) * (1 if self.quality > 0.9 else 2)
         scales = self.latent.gaussian["scales"][coding_of(task.layout).reals]
         resolved = len(scales) > 0 and scales.max() < SMALLEST_SCALE
         return self.progress.is_flat or self.progress.idle > patience or resolved

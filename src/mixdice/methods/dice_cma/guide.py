@@ -17,7 +17,7 @@ IMAGINED = 40  # samples in a generation that the surrogate ranks, at least
 LEAST_QUALITY = 0.65
 _MOST_TRIALS = 250
 _TRIALS_PER_COEFFICIENT = 3
-_RECALLED = 100
+_RECALLED = 100  # the nearest trials, among which discrete values count as tried
 _RADIUS = 3.0  # of a Newton step, in typical steps of the Gaussian
 
 

@@ -17,11 +17,11 @@ from mixdice.protocol import State, Task
 FIRST_SCALE, LARGEST_SCALE = 0.2, 0.3  # in the unit cube
 _LABEL_SCALE = 0.3  # only the ratio of the labels' means to it matters, so it never changes
 _FAVOURED, _FIXED = 2.1 * _LABEL_SCALE, 10 * _LABEL_SCALE  # a label's lead over the others
-_NARROW, _SHUT = 0.4, 0.08  # scales of an ordered coordinate, in cells
+_NARROW, _NEAR_MARGIN, _SHUT = 0.4, 0.26, 0.08  # scales of an ordered coordinate, in cells
 _ACTIVE = 0.4
-_LABEL_RATE = 0.4
+_LABEL_RATE = 0.4  # at 1, categories are decided before the numbers can tell them apart
 _PENALTY = 0.3
-_DIAGONAL_ABOVE = 150
+_DIAGONAL_ABOVE = 150  # coordinates
 
 
 class Batch(NamedTuple):
@@ -123,7 +123,9 @@ class Latent(State):
         activity[coding.reals] = 1
         active = activity > _ACTIVE
         moving = active[coding.numbers].copy()
-        moving[coding.levels] &= old["scales"][coding.levels] > 0.26 * coding.cells(old["mean"])
+        moving[coding.levels] &= old["scales"][coding.levels] > _NEAR_MARGIN * coding.cells(
+            old["mean"]
+        )
         moving = np.flatnonzero(moving)
 
         constants = cma.default_constants(max(len(moving), 2), count)
@@ -134,8 +136,7 @@ class Latent(State):
         scales = np.where(active, new["scales"] * growth, old["scales"] * min(growth, 1))
         new["scales"] = np.minimum(np.maximum(scales, relaxed.SMALLEST_SCALE / 10), LARGEST_SCALE)
 
-        # A label gains by how much more often the parents have it. The gains fade as it takes
-        # over, which leaves the other labels a margin.
+        # A label gains by how much more often the parents have it.
         labels, parents = codes[:, coding.labels], constants.parents
         gains = parents @ labels[: len(parents)] - labels.sum(axis=0) / count
         new["mean"][coding.labels] = old["mean"][coding.labels] + _LABEL_RATE * gains

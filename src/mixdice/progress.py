@@ -2,7 +2,7 @@
 
 import sys
 from time import monotonic
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,10 +18,17 @@ def someone_is_watching() -> bool:
     return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def console() -> Any:
+    """Where a bar is drawn."""
+    from rich.console import Console
+
+    # rich's own way of drawing in a notebook needs ipywidgets.
+    return Console(stderr=True, force_jupyter=False, force_terminal=_in_notebook() or None)
+
+
 class ProgressLine:
     def __init__(self, history: History, budget: int | None) -> None:
         from rich import progress
-        from rich.console import Console
 
         self._history, self._drawn_at = history, 0.0
         self._bar = progress.Progress(
@@ -29,10 +36,7 @@ class ProgressLine:
             progress.MofNCompleteColumn(),
             progress.TimeElapsedColumn(),
             progress.TextColumn("{task.description}", markup=False),
-            # rich's own way of drawing in a notebook needs ipywidgets.
-            console=Console(
-                stderr=True, force_jupyter=False, force_terminal=_in_notebook() or None
-            ),
+            console=console(),
             auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,

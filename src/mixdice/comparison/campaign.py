@@ -16,7 +16,7 @@ from mixdice.errors import InputError, MixdiceError, nearest, whole_number
 from mixdice.evaluators import Evaluator, Job, choose_evaluator
 from mixdice.goals import Failure, Goals
 from mixdice.problems import Problem
-from mixdice.progress import someone_is_watching
+from mixdice.progress import console, someone_is_watching
 from mixdice.protocol import Method
 from mixdice.study import FilePath
 
@@ -172,14 +172,13 @@ def _stored(storage: FilePath, plan: _Plan, keys: list[Key]) -> dict[Key, Run]:
 
 def _bar(show: bool | None) -> Any:
     from rich import progress
-    from rich.console import Console
 
     return progress.Progress(
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TextColumn("{task.description}"),
         progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
+        console=console(),
         disable=not (someone_is_watching() if show is None else show),
         refresh_per_second=1,
         redirect_stdout=False,

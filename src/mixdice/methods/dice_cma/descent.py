@@ -21,11 +21,10 @@ from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
 
-_MOST_IMAGINED = 3  # generations for one batch of results
-_AUDIBLE = 0.5  # under noise, the Gaussian widens while the surrogate is worse than this
-_WIDER = 1.05
-_SHARE = 0.2  # evaluations in such a generation for each free variable, at least
+_SHARE = 0.2  # evaluations in a guided generation for each free variable, at least
 _SCOUTS = 2  # points in such a generation that try other discrete values
+_MOST_IMAGINED = 3  # generations for one batch of results
+_AUDIBLE, _WIDER = 0.5, 1.05  # under noise, a worse surrogate than this widens the Gaussian
 _CALM = 5  # evaluations for each variable without a better discrete value, before closing
 _FINE = 0.01  # of the spread at closing: smaller gains are only polish
 _RETRACED = 0.1  # of its first scales
@@ -90,6 +89,7 @@ class Descent(State):
         latent, guide, progress = self.latent, self.guide, self.progress.after(ranked)
         if guide is not None:
             guide = guide.joined_by(ranked.rows)
+            # A model that ranks badly is not worth fitting every time.
             if self.is_guided or self.age < 15 or self.age % 3 == 0:
                 guide = guide.refit(task, latent)
         if not self.is_guided:
@@ -143,6 +143,7 @@ class Descent(State):
                 return self.closed(task, progress.best, progress.spread)
             latent = latent.with_margins(task)
         polish = self.polish + count * (progress.spread < _FINE * (self.stakes or 0))
+        # Choices are made where a better level turns up, or where no smooth model fits.
         rugged = not polish and progress.spread > 1e-6 * progress.first_spread
         weight = count * (rugged * (1 - self.quality) ** 2 + 3 * (self.calm == 0))
         doubt = self.doubt + weight

@@ -46,6 +46,7 @@ class Guide(State):
         whitener, known = gaussian["shape"]["inverse_root"], task.results(self.pool)
         centre = coding.encode(coding.decode(gaussian["mean"][None]))[0]
         steps = (coding.encode(known.points) - centre) / gaussian["scales"]
+        # Trials with another value of a settled variable count as far away.
         distances = (((steps / (0.02 + latent.activity)) @ whitener) ** 2).sum(axis=1)
         nearest = np.argsort(distances)
         pool = self.pool[nearest[: 2 * _MOST_TRIALS]]

@@ -31,6 +31,10 @@ class Best(State):
         """By more than rounding."""
         return gap(other.score, self.score) > 100 * self.rounding
 
+    def distance(self, worse: Score) -> float:
+        """From a feasible best it is in the objective, also to results just across a bound."""
+        return gap(worse, self.score) if self.score[0] else abs(worse[1] - self.score[1])
+
     @property
     def rounding(self) -> float:
         return _RESOLUTION * abs(self.score[0] or self.score[1]) if self.row >= 0 else 0.0
@@ -58,8 +62,8 @@ class Progress(State):
         best = self.best.after(ranked)
         middles = (*self.middles, _score(ranked, len(ranked) // 2))[-_MEMORY:]
         middle = sorted(middles)[len(middles) // 2]
-        spread, tolerance = gap(middle, best.score), self._tolerance(best)
-        closer = spread < 0.7 * gap(self.milestone, best.score)
+        spread, tolerance = best.distance(middle), self._tolerance(best)
+        closer = spread < 0.7 * best.distance(self.milestone)
         gained = gap(self.best.score, best.score) > tolerance
         return Progress(
             self.rival,

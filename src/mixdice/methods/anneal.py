@@ -1,7 +1,7 @@
 """Simulated annealing whose temperature finds its own scale."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ _MOST_AT_ONCE = 16
 _PARTNERS = 32
 
 SEVERAL = -1  # in place of the column of a move
+_WISHED = -1  # and then in place of its level
 Score = tuple[float, float]  # violation and value
 _FAILED = (math.inf, math.inf)
 
@@ -36,13 +37,19 @@ class Cycle(State):
 
 @dataclass(frozen=True)
 class Chain(State):
-    """A move is noted as (column, level before, violation before, value before)."""
+    """A move is noted as (column, level before, violation before, value before).
+
+    Moves that were tried side by side may all pass. They gather in `wish`, which is tried next.
+    """
 
     cycle: Cycle
     point: Array
     score: Score
-    wish: Array  # the point, with the moves that passed from earlier points as well
-    trials: int  # the length of the history at the last update
+    wish: Array
+    overdue: bool  # whether the wish is yet to be tried
+    trials: int  # the length of the history at the last update,
+    proposed: int  # the count of proposals then,
+    turn: int = 0  # and of single moves
     age: float = 0.0
     temperature: float = 0.0
     moving: float = 0.5  # the share of recent moves that passed
@@ -59,19 +66,18 @@ class Chain(State):
         if self.score == _FAILED and self.age:
             return Proposal(layout.sample(count, rng), notes)
         points = np.repeat(self.point[None], count, axis=0)
-        overdue = self.score == _FAILED or self.wish.tobytes() != self.point.tobytes()
         for at, point in enumerate(points):
-            turn = task.proposed + at
-            column = sweep.item(turn % len(sweep))
+            ahead = task.proposed - self.proposed + at - self.overdue
+            if ahead < 0:
+                point[:], notes[at, 1] = self.wish, _WISHED
+                continue
+            lap, place = divmod(self.turn + ahead, len(sweep))
+            column = sweep.item(place)
             if at > len(sweep):  # the single moves are used up
                 point[:] = points[rng.integers(at)]
             else:
                 notes[at, :2] = column, point[column]
-            lap = turn // len(sweep) + column
-            point[column] = _other_level(layout, column, point.item(column), lap, rng)
-        if overdue and task.lookup(self.wish[None])[0] < 0:
-            points, notes = np.roll(points, 1, axis=0), np.roll(notes, 1, axis=0)
-            points[0], notes[0, 0] = self.wish, SEVERAL
+            point[column] = _other_level(layout, column, point.item(column), lap + column, rng)
         if task.space.require:
             _pair_up(task, points, notes, rng)
         return Proposal(points, notes)
@@ -79,27 +85,45 @@ class Chain(State):
     def advance(self, task: Task, results: Results, rng: Generator) -> "Chain":
         share, point, score, wish = self.cycle.share(self.age), self.point, self.score, self.wish
         temperature, moving = self.temperature, self.moving
-        for candidate, new, (column, _, *origin), moved in zip(
+        for candidate, new, (column, level, *before), moved in zip(
             results.points, scores_of(results.scores), results.notes.tolist(), results.moved
         ):
-            old = (origin[0], origin[1])
+            old = score if before[0] == math.inf else (before[0], before[1])  # it was not yet known
             passed = new <= old and new != _FAILED
             if share and new[0] == old[0] and new[1] > old[1]:
                 chance, temperature = _metropolis(new[1] - old[1], temperature, share)
                 passed = rng.random() < chance
             moving += 0.02 * (passed - moving)
-            single = column != SEVERAL and not moved
-            if passed and (new < score or old == score):
+            if passed and (new < score or score == old):
                 point, score = candidate, new
-            if not single:
+            if (
+                score == _FAILED
+                or moved
+                or (column == SEVERAL and not (passed and level == _WISHED))
+            ):
                 wish = point
-            elif passed:
+            elif passed and column != SEVERAL:
                 wish = wish.copy()
                 wish[int(column)] = candidate[int(column)]
+        trials = len(task.history)
+        turn = self.turn + max(task.proposed - self.proposed - self.overdue, 0)
         # Known points cost no evaluation, but they do cost time.
-        fresh = len(task.history) - self.trials
-        age = self.age + max(fresh, len(results) / 4)
-        return Chain(self.cycle, point, score, wish, len(task.history), age, temperature, moving)
+        age = self.age + max(trials - self.trials, len(results) / 4)
+        tried = task.proposed > self.proposed and wish is self.wish
+        overdue = not tried and wish.tobytes() != point.tobytes()
+        return Chain(
+            self.cycle,
+            point,
+            score,
+            wish,
+            overdue,
+            trials,
+            task.proposed,
+            turn,
+            age,
+            temperature,
+            moving,
+        )
 
 
 @dataclass(frozen=True)
@@ -128,7 +152,7 @@ class Anneal(Method[Chain]):
             return chain
         length = evaluations_left(task, 2 * chain.cycle.length)
         cycle = Cycle(chain.cycle.sweep, length, heat_for(task.layout, length))
-        return Chain(cycle, chain.point, chain.score, chain.point, chain.trials, 1.0)
+        return replace(chain, cycle=cycle, age=1.0)
 
     def generation_size(self, task: Task, state: Chain) -> int:
         return max(state.size, task.width)
@@ -147,7 +171,8 @@ def begin(task: Task, start: Results | Array, length: float, heat: float, rng: G
     else:
         point = layout.sample(1, rng)[0]
     sweep = rng.permutation(np.flatnonzero(layout.levels >= min(2, layout.levels.max())))
-    return Chain(Cycle(sweep, length, heat), point, score, point, len(task.history))
+    cycle, untried = Cycle(sweep, length, heat), score == _FAILED
+    return Chain(cycle, point, score, point, untried, len(task.history), task.proposed)
 
 
 def heat_for(layout: Layout, length: float) -> float:

@@ -4,7 +4,8 @@ Arrays with an entry for each level of each variable are flat: variable `j` owns
 `first[j]` up to `first[j + 1]`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit, types
@@ -13,6 +14,13 @@ from mixdice.models.arrays import Array
 
 # members, strides, offsets, cells, starts, touching: see `assemble`
 Factors = tuple[Array, Array, Array, Array, Array, Array]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(*signature: Any, **options: Any) -> Callable[[_Function], _Function]:
+    """numba's `njit`, cached on disk, and with the function's own type."""
+    return njit(*signature, cache=True, **options)
 
 
 def given(kind: types.Type, dimensions: int = 1) -> types.Array:
@@ -60,7 +68,7 @@ def shared_sizes(factors: Factors, levels: Array) -> Array:
     return np.sqrt(sizes[:-1, :-1])
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _cell(members: Array, strides: Array, offsets: Array, factor: int, point: Array) -> int:
     cell = offsets[factor]
     for place in range(members.shape[1]):
@@ -69,7 +77,7 @@ def _cell(members: Array, strides: Array, offsets: Array, factor: int, point: Ar
     return cell
 
 
-@njit((FACTORS, INTS, types.int64, types.int64), cache=True)
+@compiled((FACTORS, INTS, types.int64, types.int64))
 def effect(factors: Factors, point: Array, column: int, level: int) -> float:
     """How much the sum changes if one variable goes to another level."""
     members, strides, offsets, cells, starts, touching = factors
@@ -83,7 +91,7 @@ def effect(factors: Factors, point: Array, column: int, level: int) -> float:
     return change
 
 
-@njit((FACTORS, INTS, INTS), cache=True)
+@compiled((FACTORS, INTS, INTS))
 def energies(factors: Factors, first: Array, point: Array) -> Array:
     """For each slot, the sum with that one variable at that level, up to a constant of its own."""
     members, strides, offsets, cells, _, _ = factors
@@ -98,7 +106,7 @@ def energies(factors: Factors, first: Array, point: Array) -> Array:
     return slots
 
 
-@njit((FACTORS, INTS, types.int64[::1], types.float64[::1], types.int64, types.int64), cache=True)
+@compiled((FACTORS, INTS, types.int64[::1], types.float64[::1], types.int64, types.int64))
 def move(factors: Factors, first: Array, point: Array, slots: Array, moved: int, to: int) -> None:
     """Sets `point[moved] = to`, and brings its `energies` up to date."""
     members, strides, offsets, cells, starts, touching = factors
@@ -116,7 +124,7 @@ def move(factors: Factors, first: Array, point: Array, slots: Array, moved: int,
     point[moved] = to
 
 
-@njit((FACTORS, INTS, types.int64[::1], FLOATS, types.int64), cache=True)
+@compiled((FACTORS, INTS, types.int64[::1], FLOATS, types.int64))
 def _anneal(factors: Factors, first: Array, point: Array, temperatures: Array, seed: int) -> float:
     """A Metropolis sweep at each temperature. Moves `point`, and gives the change of the sum."""
     np.random.seed(seed)  # noqa: NPY002 (numba has a generator of its own)

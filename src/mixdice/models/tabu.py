@@ -5,16 +5,26 @@ last measured. It goes stale as linked variables come to differ from that time.
 """
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
 from mixdice.models.arrays import Array
-from mixdice.models.factors import FACTORS, FLOATS, INTS, Factors, effect, energies, given, move
+from mixdice.models.factors import (
+    FACTORS,
+    FLOATS,
+    INTS,
+    Factors,
+    compiled,
+    effect,
+    energies,
+    given,
+    move,
+)
 
 _CAUTION = 0.3  # the share of its spread that is added to a move's cost
 _POINTS, _LINKS = given(types.int32, 2), given(types.float32, 2)
 
 
-@njit((_LINKS, INTS, _POINTS, _POINTS), cache=True, fastmath=True)
+@compiled((_LINKS, INTS, _POINTS, _POINTS), fastmath=True)
 def staleness(links: Array, columns: Array, then: Array, now: Array) -> Array:
     """How many variables linked to each column differ. One row of `now` may stand for all."""
     counts = np.zeros(len(columns))
@@ -27,7 +37,7 @@ def staleness(links: Array, columns: Array, then: Array, now: Array) -> Array:
     return counts
 
 
-@njit((FACTORS, INTS, types.float64[::1], given(types.int64, 2), INTS, INTS, FLOATS), cache=True)
+@compiled((FACTORS, INTS, types.float64[::1], given(types.int64, 2), INTS, INTS, FLOATS))
 def remember(
     factors: Factors,
     first: Array,
@@ -50,7 +60,7 @@ def remember(
     return errors
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _doubt(excess: float, stale: float, spread: float) -> float:
     """The chance that a move, thought to be `excess` too costly, is not. Inf if never measured."""
     if stale == np.inf:
@@ -60,13 +70,12 @@ def _doubt(excess: float, stale: float, spread: float) -> float:
     return min(stale, 1.0) * tail / 2
 
 
-@njit(
+@compiled(
     (
         *(FACTORS, INTS, INTS, _LINKS, FLOATS, _POINTS),
         *(types.float64[::1], types.int64[::1], types.int64[::1], INTS, FLOATS),
         *(types.float64, types.float64, types.float64),
     ),
-    cache=True,
     error_model="numpy",
 )
 def walk(

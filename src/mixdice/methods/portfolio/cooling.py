@@ -10,16 +10,17 @@ from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.models.arrays import Array
 from mixdice.protocol import Proposal, Results, State, Task
 
-_SLOW = 0.06  # a share of passing moves below which tabu search does better
+_SLOW = 0.06  # a share of passing moves below which tabu search does better, off plateaus
 
 
 @dataclass(frozen=True)
 class Cooling(State):
-    """It lasts for its cycle. A descent that holds the best point goes on while it moves."""
+    """It lasts for its cycle. A descent that holds the best point goes on while it gets on."""
 
     chain: anneal.Chain
     size: int = 1
-    idle: int = 0  # results since the chain last went downhill
+    idle: int = 0  # results since the chain last went downhill,
+    steep: int = 0  # and since it last made a level move
     over: bool = False
     found: int = UNKNOWN
 
@@ -29,17 +30,21 @@ class Cooling(State):
     def advance(
         self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
     ) -> "Cooling":
-        chain = self.chain.advance(task, results, rng)
-        idle = 0 if chain.score < self.chain.score else self.idle + len(results)
-        if chain.age >= chain.cycle.length and not _goes_on(task, knowledge, chain, idle):
-            return Cooling(chain, over=True, found=int(task.lookup(chain.point[None])[0]))
+        old, chain = self.chain, self.chain.advance(task, results, rng)
+        idle = 0 if chain.score < old.score else self.idle + len(results)
+        level = chain.score == old.score and chain.point is not old.point
+        steep = 0 if level else self.steep + len(results)
         least = stages.batch_size(task, knowledge) if stages.is_ample(task, knowledge) else 1
-        return Cooling(chain, max(chain.size, least), idle)
+        stage = Cooling(chain, max(chain.size, least), idle, steep)
+        if chain.age < chain.cycle.length or stage._goes_on(task, knowledge):
+            return stage
+        return Cooling(chain, over=True, found=int(task.lookup(chain.point[None])[0]))
 
-
-def _goes_on(task: Task, knowledge: Knowledge, chain: anneal.Chain, idle: int) -> bool:
-    # Where many moves are level, the way down may take several sweeps to find.
-    patience = knowledge.moves * (1 + 2 * chain.moving) + 2 * task.width
-    if chain.cycle.heat or chain.moving < _SLOW or idle > patience:
-        return False
-    return chain.score <= stages.score_of(task, knowledge.best)
+    def _goes_on(self, task: Task, knowledge: Knowledge) -> bool:
+        chain, moves = self.chain, knowledge.moves
+        # Where many moves are level, the way down may take several sweeps to find.
+        stuck = self.idle > moves * (1.1 + 2 * chain.moving) + 2 * task.width
+        slow = chain.moving < _SLOW and self.steep > 1.1 * moves
+        if chain.cycle.heat or stuck or slow or knowledge.best == UNKNOWN:
+            return False
+        return chain.score <= stages.score_of(task, knowledge.best)

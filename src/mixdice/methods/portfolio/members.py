@@ -39,7 +39,7 @@ def begin(
 
 def descent(task: Task, knowledge: Knowledge, start: Results | Array, rng: Generator) -> Cooling:
     """One sweep, in which every move is measured."""
-    return Cooling(anneal.begin(task, start, 1.1 * knowledge.moves + 2, 0.0, rng))
+    return Cooling(anneal.begin(task, start, 1.1 * knowledge.moves + 3 * task.width, 0.0, rng))
 
 
 def polish(task: Task, knowledge: Knowledge, point: Array, rng: Generator) -> Stage:

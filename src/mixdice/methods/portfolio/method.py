@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.errors import InputError, nearest
-from mixdice.methods import anneal, eda_summary
+from mixdice.methods import anneal, as_method, eda_summary
 from mixdice.methods.portfolio import members, mixing, schedule
 from mixdice.methods.portfolio.cooling import Cooling
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge, nothing_known, probes_in
@@ -75,10 +75,12 @@ class Portfolio(Method[Search]):
         object.__setattr__(self, "without", names)
 
     def resolve(self, task: Task) -> Method[Any]:
-        """Plain annealing runs where there is no remembering the effect of every move."""
+        """Others stand in where the effects of single moves cannot be measured or remembered."""
         layout = task.layout
         if layout.real.any():
             raise self.refuse("needs discrete variables, and this space has reals")
+        if task.noisy:
+            return as_method("umda").resolve(task)
         huge = (layout.levels[layout.ordinal] > _MOST_LEVELS).any()
         if task.columns is not None or huge or layout.levels.sum() * len(layout) > _MOST_CELLS:
             return anneal.Anneal()

@@ -30,7 +30,7 @@ class Mixing(State):
         points = np.where(grafts[:count] == UNKNOWN, best, grafts[:count]).astype(float)
         notes = stages.blank_notes(len(points))
         notes[:, 2] = knowledge.best
-        return stages.fill(task, Proposal(points, notes), best, count, rng)
+        return stages.fill(task, points, notes, best, count, rng)
 
     def advance(
         self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator

@@ -13,8 +13,8 @@ from mixdice.protocol import State, Task
 MEMBERS = ("anneal", "restart", "model", "survey", "tabu")
 ANNEAL, RESTART, MODEL, SURVEY, TABU = range(len(MEMBERS))
 
-_WEIGHTS = np.array([4, 1.5, 2, 0.1, 3])
-_LEAST_LUCK, _LEARNING_RATE = 0.08, 0.3
+_WEIGHTS = np.array([4, 1.5, 2, 0.1, 3])  # of the members, in that order
+_LEAST_LUCK, _FADING = 0.08, 0.7
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Schedule(State):
     ) -> "Schedule":
         """Books a turn of `count` results."""
         own = np.arange(len(MEMBERS)) == member
-        luck = self.luck + own * _LEARNING_RATE * (won - self.luck)
+        rate = 1 - _FADING ** max(1, count / knowledge.moves / 2)  # a long turn counts as several
+        luck = self.luck + own * rate * (won - self.luck)
         booked = replace(
             self, luck=luck, spent=self.spent + own * count, wins=self.wins + own * won
         )
@@ -51,7 +52,8 @@ class Schedule(State):
         if new_model and shares[MODEL]:
             return MODEL
         claims = np.where(shares > 0, self.credit, -np.inf)
-        claims[ANNEAL] -= cooling_length(task, knowledge) / 3  # a long turn is saved up for
+        # A long turn, or a long shot, is saved up for.
+        claims[[ANNEAL, SURVEY]] -= cooling_length(task, knowledge) / 3, knowledge.moves / 3
         return int(np.lexsort((shares, claims))[-1])
 
     def shares(self, task: Task, knowledge: Knowledge) -> Array:

@@ -63,9 +63,11 @@ def mutants(task: Task, point: Array, count: int, changes: float, rng: Generator
     return (point + changed * steps) % levels
 
 
-def fill(task: Task, proposal: Proposal, point: Array, count: int, rng: Generator) -> Proposal:
-    """Adds mutants of the point, if more are asked for than a stage has planned."""
-    if not (missing := count - len(proposal.points)):
-        return proposal
-    extra = mutants(task, point, missing, 2, rng), blank_notes(missing)
-    return Proposal(*map(np.concatenate, zip(proposal, extra)))
+def fill(
+    task: Task, points: Array, notes: Array, near: Array, count: int, rng: Generator
+) -> Proposal:
+    """Adds mutants of `near`, if more are asked for than a stage has planned."""
+    if missing := count - len(points):
+        points = np.concatenate([points, mutants(task, near, missing, 2, rng)])
+        notes = np.concatenate([notes, blank_notes(missing)])
+    return Proposal(points, notes)

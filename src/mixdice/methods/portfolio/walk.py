@@ -58,7 +58,7 @@ class Walk(State):
         columns = knowledge.owners[slots[at]]
         points[at, columns] = slots[at] - knowledge.first[columns]
         notes[at, 0], notes[at, 1] = columns, self.point[columns]
-        return stages.fill(task, Proposal(points, notes), self.point, count, rng)
+        return stages.fill(task, points, notes, self.point, count, rng)
 
     def advance(
         self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
@@ -79,7 +79,7 @@ class Walk(State):
 
 
 def begin(task: Task, knowledge: Knowledge, point: Array, patience: float, rng: Generator) -> Walk:
-    """Variables that differ from the best point are banned at first, or it would go straight back."""
+    """Where the point differs from the best, it is banned at first from going straight back."""
     point = point.astype(np.int64)
     tenure = 2 + int(len(point) * _TENURE * rng.uniform(0.5, 1.5))
     bans = rng.integers(1, tenure + 1, len(point)) * (point != knowledge.best_point(task))

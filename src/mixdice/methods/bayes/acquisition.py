@@ -34,11 +34,10 @@ class Acquisition:
             worth += self.log_improvement(inputs)
         for bound in self._bounds:
             mean, deviation = bound.posterior.predict(inputs)
-            room = bound.limit - mean
-            met = bound.output.met
-            worth += (
-                log_ndtr(room / deviation) if met else log_expected_improvement(room, deviation)
-            )
+            if bound.output.met:
+                worth += log_ndtr((bound.limit - mean) / deviation)
+            else:
+                worth += log_expected_improvement(bound.limit - mean, deviation)
         if self._failure is None:
             return worth
         mean, deviation = self._failure.posterior.predict(inputs)

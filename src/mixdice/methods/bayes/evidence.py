@@ -39,10 +39,7 @@ class Evidence:
         }
         for at, margins in enumerate(self.task.margins(successes.rows).T):
             if margins.max() > 0:
-                tamed = tame(np.append(margins, max(0, margins.min())))
-                outputs[f"bound {at}"] = Output(
-                    inputs[~failed], tamed[:-1], tamed[-1], margins.min() <= 0
-                )
+                outputs[f"bound {at}"] = _bound(inputs[~failed], margins)
         if failed.any():
             outputs[FAILURE] = Output(inputs, failed * 1.0, 0.5)
         return outputs
@@ -55,6 +52,11 @@ def to_inputs(task: Task, points: Array) -> Array:
     if not task.space.conditions.names:
         return inputs
     return np.where(task.active(points), inputs, np.where(layout.nominal, layout.levels, 0.5))
+
+
+def _bound(inputs: Array, margins: Array) -> Output:
+    tamed = tame(np.append(margins, max(0, margins.min())))
+    return Output(inputs, tamed[:-1], tamed[-1], met=margins.min() <= 0)
 
 
 def _subset(known: Results) -> Results:

@@ -12,7 +12,7 @@ from benchmarks.reproduce import dice, dice_report, talk, talk_report
 
 # What the figures need: two small sizes of each domain, and two functions on each kind of mix.
 _QUICK_PROBLEMS = r"-[12]0$|(sphere|ackley)\((8, 2, 0|4, 3, 3|2, 8, 0|10, 1, 1|5, 1, 3)\)"
-_QUICK = {"seeds": 2, "problems": _QUICK_PROBLEMS, "folder": Path("build/reproduce-quick")}
+_QUICK = {"seeds": 1, "problems": _QUICK_PROBLEMS, "folder": Path("build/reproduce-quick")}
 _QUICK |= {"dice_budget": 2200, "talk_budget": 2000, "inner_budget": 150}
 
 

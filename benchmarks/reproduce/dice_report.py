@@ -26,6 +26,9 @@ def report(comparison, folder):
         save(shown.plot_dimension(baseline="ueda"), folder / f"dice-{name}.png")
     yield section("Runs", values.count().rename("runs"))
     yield section("Mean best value: UEDA's, and the others' gain on it", _gains(values))
+    shared = values.dropna()
+    means = shared.groupby("family").mean().round(2)
+    yield section(f"Mean best value on the {len(shared)} instances that all have run", means)
     yield section("The paper's claims", _claims(-values))
     yield section("Repairs and references", _additions(-values))
     seconds = by_instance(comparison, "seconds")[values.columns]
@@ -43,7 +46,9 @@ def _gains(values):
     gains = values.sub(values["ueda"], axis=0)
     # The sizes are fixed strata, so this error is if anything too large.
     means, errors = gains.groupby("family").mean(), gains.groupby("family").sem()
-    table = means.map("{:+.2f}".format) + " ± " + errors.map("{:.2f}".format)
+    table = means.map("{:+.2f}".format) + errors.map(" ± {:.2f}".format, na_action="ignore").fillna(
+        ""
+    )
     table["ueda"] = values["ueda"].groupby("family").mean().map("{:.2f}".format)
     return table
 

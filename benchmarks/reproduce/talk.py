@@ -34,7 +34,12 @@ THEIRS = {
     "cmaes+random": Compose("cmaes", "random"),
 }
 NEW = {name: name for name in ("cmaes+dice", "cmaes+cv-dice", "pccmsaes+dice", "pccmsaes+cv-dice")}
-GROUPS = {"talk": THEIRS, "new": NEW, "dice-cma": {"dice-cma": "dice-cma"}}
+# The talk gives no κ. These have our default in a composition, which changes levels less often.
+GENTLE = {
+    f"{name}+gentle ea": Compose(name, EA(kappa=0.3, circular=True))
+    for name in ("cmaes", "pccmsaes")
+}
+GROUPS = {"talk": THEIRS, "gentle": GENTLE, "new": NEW, "dice-cma": {"dice-cma": "dice-cma"}}
 
 
 def experiments(budget=BUDGET, inner_budget=INNER_BUDGET):

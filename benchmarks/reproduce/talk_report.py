@@ -26,7 +26,7 @@ def report_functions(comparison, folder):
     # Of two runs that solve a problem, the quicker is the better.
     finals, evaluations = _rounded(by_instance(comparison)), by_instance(comparison, "evaluations")
     losses = finals.rank(axis=1) + evaluations / (2 * evaluations.max(axis=None))
-    yield from _standings("Functions", losses)
+    yield _standings("Functions", losses)
     solved = (evaluations < comparison.runs[0].budget).where(evaluations.notna()).astype(float)
     yield section("Functions: share solved", solved.groupby(_mixes(solved)).mean().T)
     ordinal, nominal = (_where(losses, kind) for kind in ("do > dn", "dn > do"))
@@ -38,7 +38,7 @@ def report_functions(comparison, folder):
         ("ordinal: the EA beats UMDA", ordinal, ["cmaes+ea"], ["cmaes+umda"]),
         ("nominal: UMDA beats the EA", nominal, ["cmaes+umda"], ["cmaes+ea"]),
         ("discrete: cmaes+random trails", discrete, [*_STRATEGIES, "random+ea"], ["cmaes+random"]),
-        *((f"{x} beats cmaes+umda", losses, [x], ["cmaes+umda"]) for x in losses if x not in SIX),
+        *_additions(losses),
     ]
     yield _verdicts("Functions", claims)
 
@@ -48,7 +48,7 @@ def report_improvements(comparison, folder):
     save(shown.plot_convergence(), folder / "talk-ei.png")
     values = by_instance(comparison)
     losses = -_rounded(values)
-    yield from _standings("First EI", losses)
+    yield _standings("First EI", losses)
     shares = values.div(values.max(axis=1), axis=0)
     yield section("First EI: mean share of the best found", shares.groupby(_mixes(shares)).mean().T)
     continuous, discrete = _mix(losses, CONTINUOUS), _mix(losses, DISCRETE)
@@ -56,6 +56,8 @@ def report_improvements(comparison, folder):
         ("discrete: random+ea leads", discrete, ["random+ea"], set(SIX) - {"pccmsaes+ea"}),
         ("discrete: pccmsaes+ea beats random+ea", discrete, ["pccmsaes+ea"], ["random+ea"]),
         ("continuous: the strategies lead", continuous, _STRATEGIES, ["random", "random+ea"]),
+        ("pccmsaes+ea leads overall", losses, ["pccmsaes+ea"], SIX),
+        *_additions(losses),
     ]
     yield _verdicts("First EI", claims)
 
@@ -65,14 +67,14 @@ def report_bayes(comparison, improvements, folder):
     save(shown.plot_convergence(), folder / "talk-bayes.png")
     save(_matrices(comparison.select(SIX)), folder / "talk-wins.png")
     losses = _rounded(by_instance(comparison))
-    yield from _standings("Bayesian search", losses)
+    yield _standings("Bayesian search", losses)
     weakest = ["random", "cmaes+random"]
     claims = [
         ("pccmsaes+ea leads overall", losses, ["pccmsaes+ea"], SIX),
         *((f"{x}: pccmsaes+ea leads", _mix(losses, x), ["pccmsaes+ea"], SIX) for x in MIXES),
         ("random and cmaes+random trail", losses, set(SIX) - set(weakest), weakest),
         ("continuous: cmaes+umda leads", _mix(losses, CONTINUOUS), ["cmaes+umda"], SIX),
-        *((f"{x} beats cmaes+umda", losses, [x], ["cmaes+umda"]) for x in losses if x not in SIX),
+        *_additions(losses),
     ]
     yield _verdicts("Bayesian search", claims)
     yield _does_it_pay(by_instance(improvements)[SIX], losses[SIX])
@@ -90,11 +92,16 @@ def _does_it_pay(improvements, regrets):
 
 
 def _standings(title, losses):
-    yield section(f"{title}: runs", losses.count().rename("runs"))
-    for scope, table in {"the talk's six": losses[SIX], "all": losses.dropna()}.items():
-        ranks = table.rank(axis=1)
-        means = ranks.groupby(_mixes(ranks)).mean().T.assign(overall=ranks.mean()).round(1)
-        yield section(f"{title}: mean rank among {scope}, on {len(ranks)} instances", means)
+    """An added method is ranked as if it alone joined the six, on the instances that it has run."""
+    ranks = losses[SIX].dropna().rank(axis=1)
+    for added in losses.columns.drop(SIX):
+        ranks[added] = losses[[*SIX, added]].dropna().rank(axis=1)[added]
+    means = ranks.groupby(_mixes(ranks)).mean().T.assign(overall=ranks.mean(), runs=ranks.count())
+    return section(f"{title}: mean rank", means.round(1))
+
+
+def _additions(losses):
+    return [(f"{x} beats cmaes+umda", losses, [x], ["cmaes+umda"]) for x in losses if x not in SIX]
 
 
 def _verdicts(title, claims):

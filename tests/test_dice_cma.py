@@ -160,6 +160,15 @@ def test_the_model_speaks_in_names_and_labels():
     assert model.dependencies["a"]["b"] > 0.8
 
 
+def test_resuming_is_exact_across_descents_and_local_moves(tmp_path):
+    problem, stops = mixed.rastrigin(2, 2, 2), range(97, 1000, 97)
+    whole = minimize(problem, problem.space, 1000)
+    for _ in range(len(stops) + 1):
+        options = {"storage": tmp_path / "run.db", "callback": lambda trial: trial.id in stops}
+        resumed = minimize(problem, problem.space, 1000, **options)
+    assert [trial.value for trial in resumed.trials] == [trial.value for trial in whole.trials]
+
+
 def test_options_are_checked():
     with pytest.raises(md.InputError, match="surrogate must be True or False"):
         DiceCMA(surrogate="yes")

@@ -53,22 +53,17 @@ class Campaign(State):
         else:
             reach = _REACH if task.restarts else _FIRST_REACH
             latent, best = Latent.anywhere(task, reach, rng), NOTHING
-        guide = (
-            Guide.recalling(task, latent, warm)
-            if _can_model(task, latent, modelled_until)
-            else None
-        )
+        guide, gaussian = None, latent.gaussian
+        if _can_model(task, latent, modelled_until):
+            guide = Guide.recalling(task, latent, warm)
         descent = Descent.begin(latent, guide, NOTHING, 1.0)
-        return Campaign(
-            descent, best, latent.gaussian, latent.gaussian, modelled_until, local_search
-        )
+        return Campaign(descent, best, gaussian, gaussian, modelled_until, local_search)
 
     def after_moves(self, task: Task, ranked: Results, rng: Generator) -> "Campaign":
-        best = self.best.after(ranked)
-        left = (
-            moves.patience(task.layout) if best.beats(self.best) else self.moves_left - len(ranked)
-        )
-        state = replace(self, best=best, moves_left=max(left, 0))
+        best, left = self.best.after(ranked), max(self.moves_left - len(ranked), 0)
+        if best.beats(self.best):
+            left = moves.patience(task.layout)
+        state = replace(self, best=best, moves_left=left)
         return state if state.moves_left else state._next_descent(task, rng)
 
     def after_generation(
@@ -99,10 +94,8 @@ class Campaign(State):
 
     def _end_descent(self, task: Task, rng: Generator) -> "Campaign":
         descent, progress = self.descent, self.descent.progress
-        state, record = (
-            replace(self, before_moves=self.best, leader=self.leading),
-            progress.best.beats(progress.rival),
-        )
+        state = replace(self, before_moves=self.best, leader=self.leading)
+        record = progress.best.beats(progress.rival)
         if record and self.kind in (COLD, REHEATED):
             state = replace(state, crossroads=descent.crossroads)
         elif self.kind == REHEATED:
@@ -122,6 +115,7 @@ class Campaign(State):
             state = state._descend(task, REFITTED, self._refitted(task), self.descent.effort)
             stakes = gap(self.before_moves.score, best.score)
             return replace(state, descent=state.descent.closed(task, best, stakes))
+        # A descent that was set aside resumes once another has failed to beat it.
         if waiting is not None and not waiting.progress.may_equal(best):
             state = replace(state, set_aside=None)
         elif waiting is not None and waiting.progress != self.descent.progress:

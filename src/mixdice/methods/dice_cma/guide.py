@@ -70,9 +70,8 @@ class Guide(State):
 
     def teach(self, task: Task, latent: Latent, rng: Generator) -> Latent:
         """The Gaussian after a generation of mirrored samples, none of which is evaluated."""
-        normals = rng.standard_normal(
-            (max(IMAGINED // 2, 3 * latent.freedom), len(latent.activity))
-        )
+        pairs = max(IMAGINED // 2, 3 * latent.freedom)
+        normals = rng.standard_normal((pairs, len(latent.activity)))
         samples = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
         return latent.learn(task, self.rank(Batch.of(task, samples, rng)))
 

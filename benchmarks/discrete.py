@@ -12,11 +12,13 @@ import pandas as pd
 
 import mixdice as md
 from benchmarks.discrete_peers import PEERS, RECORDED
-from benchmarks.discrete_suite import BUDGET, TOLERANCE, by_seed, suite
+from benchmarks.discrete_suite import BUDGET, TOLERANCE, by_seed, pbo, suite
 from mixdice.methods import Portfolio
+from mixdice.problems import combinatorial
 
 # Ablations and parallel runs take these problems, which between them need every member.
-FEW = ("ruggedness-100", "independent-set-100", "trap-100", "nk-100", "colouring-100", "bqp100-1")
+FEW = ("linear-250", "leading-ones-100", "neutrality-150", "ruggedness-100", "ising-torus-144")
+FEW += ("independent-set-100", "trap-100", "nk-100", "bqp100-1", "bqp250-1")
 INGREDIENTS = ("anneal", "tabu", "restart", "model", "survey", "mixing")
 IN_FLIGHT = 16
 
@@ -91,6 +93,20 @@ def small(problems, options):
     print(pd.DataFrame(places).to_string())
 
 
+def speed(problems, options):
+    """The method's own time in long runs, after a short one that loads the compiled code."""
+    cases = [
+        (pbo(1, 30, 6), 100_000),
+        (combinatorial.max_sat(30, 6), 100_000),
+        (combinatorial.nominal_nk(30, 6), 100_000),
+        (combinatorial.max_sat(1000, 6), BUDGET),
+    ]
+    md.compare(["auto"], [cases[2][0]], 2000, 1)
+    for problem, budget in cases:
+        (one,) = md.compare(["auto"], [problem], budget, 1).runs
+        print(f"{problem.name}, {one.evaluations}: {one.seconds / one.evaluations * 1e6:.0f} µs")
+
+
 def _losses_after(budget, scores, seeds):
     return {
         method: np.median([curves[seed].after(budget) for seed in range(seeds)])
@@ -99,7 +115,7 @@ def _losses_after(budget, scores, seeds):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (report, ingredients, parallel, small)}
+    parts = {part.__name__: part for part in (report, ingredients, parallel, small, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", help="the folder with the bqp and uf100 files")

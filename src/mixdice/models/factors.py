@@ -167,5 +167,5 @@ def minimize(
     for point, length in zip(points, lengths):
         cooling = np.geomspace(high * rng.uniform(0.5, 1.5), low / 5, length)
         temperatures = np.concatenate([[5 * high] * 2, cooling, quench])
-        changes.append(_anneal(factors, first, point, temperatures, rng.integers(2**31)))
+        changes.append(_anneal(factors, first, point, temperatures, int(rng.integers(2**31))))
     return points[np.argsort(changes)]

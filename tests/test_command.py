@@ -154,6 +154,14 @@ def test_a_pattern_reads_the_whole_of_the_last_number(tmp_path, pattern):
 
 
 @pytest.mark.parametrize(
+    "log",
+    ["mass = 5\nmass2 = 9\n", "mass 5\nbiomass 9\nmass_in: 8", "dry_mass = 5", "mass 9\nmass5.0\n"],
+)
+def test_a_bare_name_is_not_taken_for_part_of_another(tmp_path, log):
+    assert read(tmp_path, log, patterns={"value": "mass"}) == {"value": 5}
+
+
+@pytest.mark.parametrize(
     ("text", "options", "reason"),
     [
         ("3", {"names": ["mass", "stress"]}, "no 'stress'"),

@@ -236,6 +236,11 @@ def test_expressions_take_lists_slices_and_any_labels(rule):
     assert {(tuple(p["x"]), p["dose"], p["shape"]) for p in points} == expected
 
 
+def test_bounds_may_be_numpys_small_numbers():
+    space = {"x": md.Real(np.float32(0), np.float32(1)), "n": md.Integer(*np.int8([-100, 100]))}
+    assert md.Study(space).add({"x": 0.5, "n": 50}, 1.0).feasible
+
+
 def test_a_rule_about_an_absent_variable_does_not_apply():
     variables = {"on": md.Binary(), "n": md.Integer(1, 3, when={"on": [1]})}
     points = sample(md.Space(variables, require=["n * on >= 3"]))

@@ -133,6 +133,31 @@ def test_sqlites_name_for_memory_makes_no_file():
         md.Study(SPACE, storage=":memory:")
 
 
+def test_a_result_is_not_told_to_the_study_that_took_the_files_place(path):
+    old = md.Study(SPACE, storage=path, method="random", seed=0)
+    trial = old.ask()
+    path.unlink()
+    new = md.Study(SPACE, storage=path, method="random", seed=1)
+    new.ask()
+    with pytest.raises(md.StorageError, match="replaced by another study"):
+        old.tell(trial, 5.0)
+    assert new.result().evaluations == 0
+
+
+def test_a_result_whose_file_has_gone_is_in_the_error(path):
+    with pytest.raises(md.StorageError, match="no study file") as caught:
+        md.minimize(lambda p: path.unlink() or 7.0, SPACE, 5, storage=path, **OPTIONS)
+    assert caught.value.result.value == 7.0
+
+
+@pytest.mark.parametrize("labels", [[1, "a"], [1, (1, 2)]])
+def test_an_array_of_mixed_labels_outside_the_space_comes_back_when_it_widens(path, labels):
+    parts = md.Categorical(labels, size=2)
+    md.Study({"x": md.Real(0, 1), "parts": parts}, storage=path).add({"x": 2, "parts": labels}, 1)
+    wider = md.Study({"x": md.Real(0, 3), "parts": parts}, storage=path)
+    assert wider.result().best["parts"].tolist() == labels
+
+
 def test_asking_after_loading_overlaps_with_nothing(path):
     grid = {"a": md.Integer(1, 3), "b": md.Integer(1, 3)}
     study = md.Study(grid, "max", budget=9, seed=0, storage=path, method="random")

@@ -163,6 +163,14 @@ def test_a_vectorized_extra_may_be_a_series():
         assert trial.outputs["copy"] == trial.params["x"]
 
 
+def test_a_trial_of_another_study_is_not_taken_for_ours_of_that_id():
+    ours, other = (md.Study(PLANE, method="random", seed=seed) for seed in (0, 1))
+    ours.ask()
+    with pytest.raises(md.InputError, match="another study"):
+        ours.tell(other.ask(), 1.0)
+    assert len(ours.pending) == 1
+
+
 def test_a_callback_that_logs_does_not_stop_the_run():
     log = io.StringIO()
     result = md.minimize(bowl, PLANE, 5, callback=lambda trial: log.write(str(trial)), **RANDOM)

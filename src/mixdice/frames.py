@@ -1,6 +1,5 @@
 """Trials to and from pandas data frames. An array has a column for each element: `ribs[0]`."""
 
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from mixdice.goals import Goals
 from mixdice.history import STATUSES, History
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space, Variable
+from mixdice.space.space import free_name
 from mixdice.space.variables import Labelled
 
 _ABSENT = object()
@@ -37,7 +37,7 @@ def to_frame(history: History, rows: Array) -> pandas.DataFrame:
         "seconds": history.seconds[rows],
     }
     for name, column in (*outputs.items(), *notes.items()):
-        columns[_free_name(name, columns)] = column
+        columns[free_name(name, columns)] = column
     return pandas.DataFrame(columns, index=index)
 
 
@@ -59,7 +59,7 @@ def from_frame(frame: pandas.DataFrame, space: Space, goals: Goals) -> list[Any]
                 point[name] = value
     if set(frame.columns) <= {*space.variables, *column_names}:
         return params
-    names = {name: _free_name(name, column_names) for name in goals.names}
+    names = {name: free_name(name, column_names) for name in goals.names}
     if missing := [column for column in names.values() if column not in frame]:
         raise InputError(f"The data frame has no column {missing[0]!r}: only {list(frame)}.")
     outputs = [[None if _is_blank(x) else x for x in frame[name]] for name in names.values()]
@@ -88,12 +88,6 @@ def _variable_columns(history: History, rows: Array) -> list[Array]:
             is_number = len(outside) and not isinstance(variable, Labelled)
             columns.append(pandas.to_numeric(column) if is_number else column)
     return columns
-
-
-def _free_name(name: Any, taken: Container[str]) -> Any:
-    while name in taken:
-        name = f"{name}_"
-    return name
 
 
 def _is_blank(value: Any) -> bool:

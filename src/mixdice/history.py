@@ -8,7 +8,9 @@ import numpy as np
 from mixdice.goals import Goals, Reading
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
+from mixdice.space.decoding import label_array
 from mixdice.space.encoding import Encoded
+from mixdice.space.variables import Labelled
 
 PENDING, COMPLETE, FAILED = range(3)
 STATUSES = ("pending", "complete", "failed")
@@ -71,10 +73,11 @@ class History:
         return rows
 
     def keep_outside(self, row: int, params: Params) -> None:
-        sized = {name for name, variable in self.space.variables.items() if variable.size}
-        self.outside[row] = {
-            name: np.array(value) if name in sized else value for name, value in params.items()
-        }
+        kept = self.outside[row] = dict(params)
+        for name, variable in self.space.variables.items():
+            if variable.size and isinstance(values := kept.get(name), list | tuple | np.ndarray):
+                as_array = label_array if isinstance(variable, Labelled) else np.array
+                kept[name] = as_array(values.tolist() if hasattr(values, "tolist") else [*values])
 
     def classify(self, rows: Any, encoded: Encoded) -> None:
         self.inside[rows] = encoded.exact & (self.space.shortfall(encoded.points) == 0)

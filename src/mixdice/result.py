@@ -1,7 +1,9 @@
 """What a study has found: a view of its finished trials that later ones do not change."""
 
 import html
+import re
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +20,8 @@ from mixdice.space import Params, Space
 if TYPE_CHECKING:
     import pandas
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -31,6 +35,7 @@ class Trial:
     feasible: bool = False  # complete, inside the space and within the constraints
     error: str | None = None
     seconds: float | None = None
+    asked_by: int | None = field(default=None, repr=False)  # the study's seed, while pending
 
     def __eq__(self, other: object) -> bool:
         """Equal whatever time they took. Compared as text, since params may hold arrays."""
@@ -208,3 +213,13 @@ class Result:
         values = np.clip(self.front[1][:, : len(signs)] * signs, -1e300, 1e300)
         span = np.ptp(values, axis=0)
         return int((((values - values.min(axis=0)) / np.where(span, span, 1)) ** 2).sum(1).argmin())
+
+
+def failure_reasons(result: Result) -> list[tuple[str, list[int]]]:
+    """Reasons and their trials, the commonest first. Those that differ only in numbers are one."""
+    errors = result.history.errors
+    groups = defaultdict(list)
+    for row in result.rows.tolist():
+        if row in errors:
+            groups[_NUMBER.sub("0", errors[row][:300])].append(row)
+    return [(errors[rows[0]], rows) for rows in sorted(groups.values(), key=len, reverse=True)]

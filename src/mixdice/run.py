@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.errors import InputError, positive_number, whole_number
+from mixdice.errors import InputError, StorageError, positive_number, whole_number
 from mixdice.evaluators import Evaluator, Job, choose_evaluator
 from mixdice.goals import Bounds
 from mixdice.progress import ProgressLine, someone_is_watching
@@ -204,5 +204,10 @@ class _Run:
         # Results that workers finish together are saved together, before any new trial starts.
         together = self.evaluator.width > 1 and not self.rules.has_callback
         self.unsaved |= together and not self.fast
-        with self.keeper.changing(defer=self.fast or together):
-            history.finish_batch(rows, readings, seconds / len(rows))
+        try:
+            with self.keeper.changing(defer=self.fast or together):
+                history.finish_batch(rows, readings, seconds / len(rows))
+        except StorageError:
+            if rows[0] in history.pending:  # the file could not be opened: keep it for `.result`
+                history.finish_batch(rows, readings, seconds / len(rows))
+            raise

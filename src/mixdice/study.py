@@ -122,6 +122,8 @@ class Study:
     def tell(self, trial: Trial | int, outcome: Any) -> None:
         """Gives a trial its result: a number or a dict of outputs. None or NaN marks a failure."""
         row = trial.id if isinstance(trial, Trial) else trial
+        if isinstance(trial, Trial) and trial.asked_by not in (None, self.seed):
+            raise InputError(f"Trial {row} is from another study. To record it here, use add.")
         reading = self.keeper.settings.goals.read(outcome)
         with self.keeper.changing():
             if not isinstance(row, Integral) or not 0 <= row < len(self.history):
@@ -157,7 +159,8 @@ class Study:
             return self.keeper.result()
 
     def _pending_trials(self, rows: list[int]) -> list[Trial]:
-        return list(map(Trial, rows, self.history.params(rows)))
+        params, seed = self.history.params(rows), self.seed
+        return [Trial(row, point, asked_by=seed) for row, point in zip(rows, params)]
 
     def _append(self, params: Params, encoded: Encoded) -> int:
         (row,) = self.history.append_given([params], encoded, ADDED)

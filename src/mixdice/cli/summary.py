@@ -2,14 +2,13 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import click
 import msgspec
 
-from mixdice.result import Result, Trial
+from mixdice.result import Result, Trial, failure_reasons
 
 _SHOWN_OF_FRONT, _SHOWN_REASONS = 20, 3
 
@@ -59,8 +58,8 @@ def _counts(result: Result, budget: int | None) -> list[str]:
     line = ", ".join(counts + [f"{count} {word}" for word, count in others.items() if count])
     if result.stop_reason:
         line += f". Stopped: {result.stop_reason}. Method {result.method}, seed {result.seed}"
-    reasons = Counter(result.history.errors.values()).most_common(_SHOWN_REASONS)
-    return [f"{line}.", *(f"  {count} x {_text(reason):.200}" for reason, count in reasons)]
+    reasons = failure_reasons(result)[:_SHOWN_REASONS]
+    return [f"{line}.", *(f"  {len(rows)} x {_text(reason):.200}" for reason, rows in reasons)]
 
 
 def _best(result: Result) -> list[str]:

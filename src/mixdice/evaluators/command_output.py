@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,8 @@ _NUMBER = re.compile(
 )
 _STRING_OR_D = re.compile(r'("(?:\\.|[^"\\])*")|(?<=\d)[dD](?=[+-]?\d)')
 _GAP = re.compile(r"[\s:=]*")
+_IN_WORD = re.compile(r"(?<=\w)\w")
+_REST_OF_NAME = re.compile(r"(?<=\w)\w+[ \t:=]+[-+.\d]")
 _MORE_DIGITS = re.compile(r",\d")
 
 
@@ -79,10 +80,9 @@ def _compiled(name: str, pattern: str) -> re.Pattern[str]:
 
 def _search(pattern: re.Pattern[str], text: str) -> float | str | None:
     """The last match's first group or, if the pattern has none, what follows the match."""
-    matches = deque(pattern.finditer(text), maxlen=1)
-    if not matches or (pattern.groups and matches[-1][1] is None):
+    last = _last_match(pattern, text)
+    if last is None or (pattern.groups and last[1] is None):
         return None
-    last = matches[-1]
     start, end = last.span(1) if pattern.groups else (last.end(), last.end())
     start += len(_GAP.match(text, start)[0])  # type: ignore[index]
     # A group such as ([\d.]+) stops short of an exponent, which still belongs to the number.
@@ -92,6 +92,15 @@ def _search(pattern: re.Pattern[str], text: str) -> float | str | None:
     if number and not text[number.end() : end].strip():
         return _number(number[0])
     return text[start:end] or text[start : start + 40].partition("\n")[0]
+
+
+def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """A bare name such as mass means biomass or mass2 only if it never stands by itself."""
+    last = whole = None
+    for last in pattern.finditer(text):
+        if not (_IN_WORD.match(text, last.start()) or _REST_OF_NAME.match(text, last.end())):
+            whole = last
+    return last if pattern.groups else whole or last
 
 
 def _number(text: str) -> float | None:

@@ -11,9 +11,8 @@ from mixdice.history import FAILED
 from mixdice.models.arrays import Array
 from mixdice.report import canvas
 from mixdice.report.canvas import BLUE, INK, ORANGE, PALE, RED, SAND
-from mixdice.report.reasons import failure_reasons
 from mixdice.report.text import label, show
-from mixdice.result import Result
+from mixdice.result import Result, failure_reasons
 
 
 def convergence(result: Result) -> Figure:

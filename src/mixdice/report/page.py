@@ -16,10 +16,9 @@ from mixdice import __version__, files
 from mixdice.history import COMPLETE
 from mixdice.report import plots
 from mixdice.report.influence import influence
-from mixdice.report.reasons import failure_reasons
 from mixdice.report.text import shorten, show
 from mixdice.report.variable_plots import NO_PAIRS
-from mixdice.result import Result, finished_trials
+from mixdice.result import Result, failure_reasons, finished_trials
 
 _MOST_ROWS = 30
 _MOST_ANALYSED = 3

@@ -1,6 +1,6 @@
 """A search space: named variables, their conditions and known constraints."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -112,6 +112,13 @@ class Space:
 
 def as_space(space: Space | Mapping[str, Variable]) -> Space:
     return space if isinstance(space, Space) else Space(space)
+
+
+def free_name(name: Any, taken: Container[str]) -> Any:
+    """An output's column, which gets underscores where a variable has its name."""
+    while name in taken:
+        name = f"{name}_"
+    return name
 
 
 def _check(variables: Mapping[str, Variable]) -> None:

@@ -48,6 +48,12 @@ class Number(Variable):
     log: bool = False
     step: float | None = None
 
+    def __post_init__(self) -> None:
+        # Bounds taken from data may be float32 or int8, whose arithmetic overflows.
+        for name in ("low", "high", "step"):
+            if isinstance(number := getattr(self, name), np.generic):
+                object.__setattr__(self, name, number.item())
+
     @property
     def spacing(self) -> float:
         """The distance between levels; 0 for a continuum."""

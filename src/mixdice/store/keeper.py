@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from mixdice.errors import InputError, MixdiceError, StorageError
 from mixdice.keeper import Keeper
@@ -37,6 +38,7 @@ class FileKeeper(Keeper):
         self._lease: Lease | None = None
         self._courteous_until = 0.0
         self._lacks: str | None = None  # what only the user's script can supply
+        self._identity: tuple[Any, ...] = ()
         self._revision: int | None = None  # of the file that memory reflects; None if none
         self._forget_trials()
         with database.explained(self._path):
@@ -57,7 +59,7 @@ class FileKeeper(Keeper):
     def reading(self) -> Iterator[None]:
         with self._mutex:
             if self._db is None:
-                with database.explained(self._path), closing(self._begin(write=False)) as db:
+                with database.explained(self._path), self._reader() as db:
                     self._pull(db)
             yield
 
@@ -143,6 +145,7 @@ class FileKeeper(Keeper):
             self._pull(db)
             if (old_id, old_options) != (self._space_id, text):
                 db.execute("UPDATE study SET space = ?, options = ?", (self._space_id, text))
+            self._identity = self._identify(db)
             if old_id not in (None, self._space_id):
                 self._try_new_labels(trials.space_definition(db, old_id))
         except BaseException:
@@ -151,7 +154,7 @@ class FileKeeper(Keeper):
         self._commit()
 
     def _load(self) -> None:
-        with closing(self._begin(write=False)) as db:
+        with self._reader() as db:
             database.check_integrity(db)
             with self._reconciling():
                 self._space_id, text = db.execute("SELECT space, options FROM study").fetchone()
@@ -161,6 +164,7 @@ class FileKeeper(Keeper):
                 self._lacks = "a callable in require"
             elif isinstance(settings.method, options.Absent):
                 self._lacks = "a method of your own"
+            self._identity = self._identify(db)
             super().__init__(settings)
             text = options.dump_options(settings, self.search.method)
             self._snapshots = Snapshots(options.fingerprint(text, self._space_id))
@@ -176,13 +180,13 @@ class FileKeeper(Keeper):
                 with_new_labels(old, search.space, point, search.memory.anchor, search.rng)
             )
 
-    def _begin(self, *, write: bool) -> sqlite3.Connection:
-        return database.begin(self._path, write=write)
+    def _reader(self) -> closing[sqlite3.Connection]:
+        return closing(database.begin(self._path, write=False))
 
     def _start_writing(self) -> None:
         self._raise_timer_error()
         with database.explained(self._path):
-            self._db = self._begin(write=True)
+            self._db = database.begin(self._path, write=True)
             try:
                 self._pull(self._db)
             except BaseException:
@@ -191,6 +195,8 @@ class FileKeeper(Keeper):
 
     def _pull(self, db: sqlite3.Connection) -> None:
         """Reads what has been written since memory was last in step with the file."""
+        if self._identity and self._identity != self._identify(db):
+            raise StorageError(f"{self._path} was replaced by another study after it was opened.")
         (revision,) = db.execute("SELECT revision FROM study").fetchone()
         if revision != self._revision:
             known, self._revision = self._revision, None
@@ -204,6 +210,12 @@ class FileKeeper(Keeper):
         foreign = self._owners.keys() - self._mine
         live = live_tokens(self._path) if foreign else set()
         self._theirs = {row for row in foreign if self._owners[row] in live}
+
+    def _identify(self, db: sqlite3.Connection) -> tuple[Any, ...]:
+        """What no later run changes: the seed, and a space once it is in the file."""
+        query = "SELECT options, definition FROM study, spaces WHERE id = ?"
+        found = db.execute(query, (self._space_id,)).fetchone()
+        return (options.seed(found[0]), found[1]) if found else ()
 
     def _read_trials_and_snapshot(self, db: sqlite3.Connection) -> None:
         search, history = self.search, self.search.history

@@ -8,6 +8,7 @@ from itertools import islice
 from mixdice.cli.sheets.cells import Cell, folded, is_blank, text_of, written
 from mixdice.errors import InputError, nearest
 from mixdice.space import Space
+from mixdice.space.space import free_name
 
 MAX_MEGABYTES = 250
 MAX_ROWS = 1_048_576  # as in Excel
@@ -39,9 +40,7 @@ def column_names(space: Space, outputs: Iterable[str]) -> list[str]:
     """The variables' columns and then the others, each with underscores until its name is free."""
     names = dict.fromkeys(space.column_names)
     for name in outputs:
-        while name in names:
-            name += "_"
-        names[name] = None
+        names[free_name(name, names)] = None
     return list(names)
 
 

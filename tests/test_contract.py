@@ -34,7 +34,7 @@ SPACES = {
 
 
 def budget_of(method, usual):
-    return min(usual, 30) if method == "bayes" else usual
+    return min(usual, 30) if method in ("bayes", "auto") else usual
 
 
 def cost(params):

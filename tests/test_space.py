@@ -247,6 +247,12 @@ def test_a_rule_about_an_absent_variable_does_not_apply():
     assert sorted(points, key=len) == [{"on": 0}, {"on": 1, "n": 3}]
 
 
+def test_an_absent_variable_lifts_only_its_own_part_of_a_rule():
+    variables = {"on": md.Binary(), "n": md.Integer(1, 3, when={"on": [1]}), "a": md.Binary()}
+    points = sample(md.Space(variables, require=["a and n == 3"]))
+    assert sorted(points, key=len) == [{"on": 0, "a": 1}, {"on": 1, "n": 3, "a": 1}]
+
+
 def test_a_space_survives_pickling():
     space = md.Space(GRID, require=["a < b"])
     assert sample(pickle.loads(pickle.dumps(space))) == sample(space)

@@ -6,7 +6,7 @@ import pytest
 import mixdice as md
 from tests.helpers import exactly
 
-BUDGETS = pytest.mark.parametrize("budget", [60, 600])
+BUDGETS = pytest.mark.parametrize("budget", [60, 1000])
 
 
 def distinct(result):
@@ -84,7 +84,7 @@ def test_500_variables(reals):
         return md.minimize(
             lambda p: sum(x**2 for x in p.values()),
             space,
-            600,
+            1000,
             method=method,
             seed=0,
             vectorized=True,
@@ -149,8 +149,8 @@ def test_integers_far_past_convergence(method):
 
 def test_without_a_budget_auto_hands_over_and_says_so():
     study = md.Study({"x": md.Real(-1, 2, size=3)}, seed=0)
-    for _ in range(100):
-        for trial in study.ask(4):
+    for _ in range(62):
+        for trial in study.ask(8):
             study.tell(trial, ((trial.params["x"] - 0.3) ** 2).sum())
     assert study.result().method.startswith("bayes, then dice-cma")
     assert np.median([trial.value for trial in study.result().trials[-100:]]) < 1e-2

@@ -67,7 +67,7 @@ class _Futures(Parallel):
             self._done.put(self._done.get(timeout=_LOOK_SECONDS))
 
     def _finished(self) -> Iterator[Done]:
-        fatal = None
+        fatal: MixdiceError | None = None
         while not self._done.empty():
             future, answer = self._done.get()
             job, started = self._jobs.pop(future)

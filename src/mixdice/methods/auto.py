@@ -1,4 +1,4 @@
-"""The default: one table that picks a method."""
+"""The default: one table that picks a method. docs/methods.md gives the reason for each row."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,29 +8,38 @@ from mixdice.methods.random import Random
 from mixdice.methods.relay import Relay
 from mixdice.protocol import Method, Task
 
-SMALL_BUDGET = 200
-FEW_VARIABLES = 40
-FEW_LEVELS = 8
+_FEW_LEVELS = 8  # with more, an ordered variable is better searched as a number
+_MOST_FOR_BAYES = 100  # variables
+# The budget up to which `bayes` does better than each method for many evaluations.
+_SMALL_BUDGET = {"pareto": 200, "portfolio": 150, "dice-cma": 300}
+_MEDIUM_BUDGET, _HEAD_START = 1000, 120
 
 
 @dataclass(frozen=True)
 class Auto(Random):
+    """Stands for the method that `resolve` picks, and never runs itself."""
+
     def resolve(self, task: Task) -> Method[Any]:
         return _choose(task).resolve(task)
 
 
 def _choose(task: Task) -> Method[Any]:
-    if len(task.layout) > FEW_VARIABLES:
-        return _for_many_evaluations(task)
+    name = _for_many_evaluations(task)
+    if len(task.layout) > _MOST_FOR_BAYES:
+        return as_method(name)
     if task.budget is None:
-        return Relay(as_method("bayes"), _for_many_evaluations(task), SMALL_BUDGET)
-    return as_method("bayes") if task.budget <= SMALL_BUDGET else _for_many_evaluations(task)
+        return Relay(as_method("bayes"), as_method(name), _SMALL_BUDGET[name])
+    if task.budget <= _SMALL_BUDGET[name]:
+        return as_method("bayes")
+    if task.budget < _MEDIUM_BUDGET and name == "dice-cma":
+        return Relay(as_method("bayes"), as_method(name), _HEAD_START)
+    return as_method(name)
 
 
-def _for_many_evaluations(task: Task) -> Method[Any]:
+def _for_many_evaluations(task: Task) -> str:
     layout = task.layout
     if task.objectives > 1:
-        return as_method("pareto")
-    if layout.discrete.all() and (layout.levels[layout.ordinal] <= FEW_LEVELS).all():
-        return as_method("portfolio")
-    return as_method("dice-cma")
+        return "pareto"
+    if layout.discrete.all() and (layout.levels[layout.ordinal] <= _FEW_LEVELS).all():
+        return "portfolio"
+    return "dice-cma"

@@ -78,6 +78,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
         ast.UAdd: np.positive,
     }.items()
 } | {ast.Not: np.logical_not}
+_TESTS = ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp | ast.Call
 _ORDERS = {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 
 
@@ -91,9 +92,7 @@ class Expression:
         except (SyntaxError, RecursionError, ValueError) as error:
             hint = " Write == to compare." if "=" in text.replace("==", "") else ""
             raise self._error(f"it is not an expression ({error.args[0]}).{hint}") from None
-        if not isinstance(
-            self._tree, ast.Compare | ast.BoolOp | ast.UnaryOp | ast.IfExp | ast.Call
-        ):
+        if not isinstance(self._tree, _TESTS):
             raise self._error("it compares nothing. Write it as in 'x + y <= 10'.")
         nodes = list(ast.walk(self._tree))
         names = {node.id for node in nodes if isinstance(node, ast.Name)}
@@ -103,6 +102,16 @@ class Expression:
         for node in nodes:
             if isinstance(node, ast.Compare):
                 self._check_labels(node, variables)
+
+    def parts(self, variables: Mapping[str, Variable]) -> list["Expression"]:
+        """What `and` joins, so that a variable which is switched off lifts only its own part."""
+        if not isinstance(self._tree, ast.BoolOp) or isinstance(self._tree.op, ast.Or):
+            return [self]
+        texts = (
+            ast.unparse(node) if isinstance(node, _TESTS) else f"({ast.unparse(node)}) != 0"
+            for node in self._tree.values
+        )
+        return [part for text in texts for part in Expression(text, variables).parts(variables)]
 
     def shortfall(self, arrays: Mapping[str, Array]) -> Array:
         """0 for each point that obeys; otherwise positive, and larger further away."""

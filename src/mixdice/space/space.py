@@ -46,7 +46,8 @@ class Space:
         for rule in self.require:
             if not isinstance(rule, str) and not callable(rule):
                 raise InputError(f"A requirement is an expression or a callable, not {rule!r}.")
-        self._expressions = [Expression(r, variables) for r in self.require if isinstance(r, str)]
+        rules = [Expression(rule, variables) for rule in self.require if isinstance(rule, str)]
+        self._expressions = [part for rule in rules for part in rule.parts(variables)]
         self._callables = [rule for rule in self.require if callable(rule)]
         ruled = np.zeros(len(self.layout), dtype=bool)
         for name in (name for expression in self._expressions for name in expression.names):

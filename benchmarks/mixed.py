@@ -2,7 +2,7 @@
 
 python -m benchmarks.mixed record PEER    run a peer again (needs its library)
 python -m benchmarks.mixed peers          speed-ups and final values at 5,000 evaluations
-python -m benchmarks.mixed budgets        speed-ups at 300 and 1,000
+python -m benchmarks.mixed budgets        speed-ups of dice-cma at 300 and 1,000
 python -m benchmarks.mixed ingredients    without the surrogate, and without local search
 python -m benchmarks.mixed parallel       with 16 evaluations in flight
 python -m benchmarks.mixed overhead       CPU time at large budgets and sizes
@@ -70,16 +70,16 @@ def peers(options):
     overhead = comparison.table().groupby("method")["overhead"].agg(["mean", "max"])
     show("CPU time of a problem's runs, µs an evaluation", 1e6 * overhead)
     if options.plot:
-        comparison.plot_runtimes().savefig(options.plot, dpi=90)
+        # The plot takes only the seeds that all of its methods have.
+        methods = [x for x in comparison.methods if x != "NgIohTuned"]
+        comparison.select(methods).plot_runtimes().savefig(options.plot, dpi=90)
 
 
 def budgets(options):
-    rows = {
-        budget: mean_speedups(
-            run(options, ["auto"], MIXED, budget), recorded(MIXED, budget), "auto"
-        )
-        for budget in (300, 1000)
-    }
+    rows = {}
+    for budget in (300, 1000):
+        ours = run(options, ["dice-cma"], MIXED, budget)
+        rows[budget] = mean_speedups(ours, recorded(MIXED, budget), "dice-cma")
     show("Speed-up", pd.DataFrame(rows).T)
 
 

@@ -121,7 +121,6 @@ def hang(params):
     time.sleep(60)
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     multiprocessing.set_start_method(sys.argv[1])
     md.minimize(lambda params: hang(params), {"x": md.Real(0, 1)}, 9, workers=2, method="random")
 """

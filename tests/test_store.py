@@ -57,7 +57,6 @@ def test_stopping_after_each_evaluation_changes_nothing(path):
 def test_a_killed_run_keeps_slow_results_and_redoes_the_unfinished_point(path, how, batch):
     process = start(
         f"""
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         calls = []
         def slow(p):
             calls.append(p)

@@ -348,6 +348,8 @@ def test_the_optimum_of_a_mixed_coco_problem(function, tmp_path, monkeypatch):
 
 
 def test_a_coco_problem_keeps_its_integers_and_constraints():
+    pytest.importorskip("cocoex")
+
     class Mock(SimpleNamespace):
         def __call__(self, x):
             return x @ [1, 10, 100]

@@ -33,7 +33,7 @@ def begin(path: Path, *, write: bool, create: bool = False) -> sqlite3.Connectio
     if not (path.parent.is_dir() if create else path.exists()):
         raise StorageError(f"There is no {'folder for the ' * create}study file {path}.")
     uri = f"{path.as_uri()}?mode={'rwc' if create else 'rw'}"
-    db = sqlite3.connect(uri, 0, isolation_level=None, check_same_thread=False, uri=True)
+    db = sqlite3.connect(uri, timeout=0, isolation_level=None, check_same_thread=False, uri=True)
     try:
         _lock(db, write)
         db.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")

@@ -137,10 +137,7 @@ class FileKeeper(Keeper):
                 if old_options is not None:
                     self.settings = options.reconcile(settings, old_options)
             text = options.dump_options(self.settings, self.search.method)
-            query = "SELECT id FROM spaces WHERE definition = ?"
-            found = db.execute(query, (definition,)).fetchone()
-            insert = "INSERT INTO spaces (definition) VALUES (?) RETURNING id"
-            (self._space_id,) = found or db.execute(insert, (definition,)).fetchall()[0]
+            self._space_id = trials.register_space(db, definition)
             self._snapshots = Snapshots(options.fingerprint(text, self._space_id))
             self._pull(db)
             if (old_id, old_options) != (self._space_id, text):

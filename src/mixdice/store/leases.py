@@ -45,7 +45,7 @@ def live_tokens(study: Path, *, sweep: bool = False) -> set[str]:
 
 def _is_held(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", 0, uri=True)) as db:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as db:
             db.execute("PRAGMA schema_version")
     except sqlite3.OperationalError as error:
         return is_busy(error)

@@ -71,6 +71,14 @@ def read(db: sqlite3.Connection, history: History, space_id: int, *, trust: bool
     return owners
 
 
+def register_space(db: sqlite3.Connection, definition: str) -> int:
+    """The id of a space, which is added if it is new."""
+    query = "SELECT id FROM spaces WHERE definition = ?"
+    if db.execute(query, (definition,)).fetchone() is None:
+        db.execute("INSERT INTO spaces (definition) VALUES (?)", (definition,))
+    return db.execute(query, (definition,)).fetchone()[0]
+
+
 def space_definition(db: sqlite3.Connection, space_id: int) -> str:
     return db.execute("SELECT definition FROM spaces WHERE id = ?", (space_id,)).fetchone()[0]
 

@@ -113,10 +113,10 @@ def test_splits_may_come_from_a_generator():
 
 
 def test_callbacks_hear_of_the_fits():
-    pytest.importorskip("sklearn.callback")
+    callback = pytest.importorskip("sklearn.callback")
     ended = []
 
-    class Listener:
+    class Listener(callback.FitCallback):
         def setup(self, estimator, context):
             pass
 

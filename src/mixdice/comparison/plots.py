@@ -50,7 +50,7 @@ def dimension(problems: Mapping[str, Scores], methods: list[str], baseline: str 
             if points:
                 axes.errorbar(*np.transpose(points), marker=".", **_style(methods, method))
         measure = family[0].measure
-        axes.set_ylabel(measure if baseline is None else f"less {baseline}", parse_math=False)
+        axes.set_ylabel(measure if baseline is None else f"minus {baseline}", parse_math=False)
         if baseline is None:
             _scale(axes, family[0])
     return figure

@@ -31,7 +31,13 @@ DISCRETE = [
     *(partial(combinatorial.quadratic_knapsack, size) for size in (30, 100)),
     partial(combinatorial.graph_colouring, 40),
 ]
-HANDOVER = [(100, MIXED, DISCRETE), (300, MIXED, DISCRETE), (1000, MIXED[2::3], DISCRETE[1:2])]
+HANDOVER = [
+    (100, "dice-cma", MIXED),
+    (100, "portfolio", DISCRETE),
+    (300, "dice-cma", MIXED),
+    (300, "portfolio", DISCRETE),
+    (1000, "dice-cma", [MIXED[3], MIXED[6]]),
+]
 on_suite = partial(compare, problems=by_seed(SUITE, REPORTING), budget=100, tolerance=1e-8)
 
 
@@ -56,7 +62,12 @@ def options(arguments):
         "product kernel": Bayes(kernel="product"),
         "no transform": Bayes(transform=False),
     }
-    print(on_suite(methods, budget=50, seeds=arguments.seeds or 3).speedups("bayes"))
+    runs = on_suite(methods, budget=50, seeds=arguments.seeds or 3)
+    finals = runs.to_pandas().pivot_table("final", ["problem", "seed"], "method")
+    print(runs.medians(), runs.wins(), sep="\n\n")
+    print(
+        f"Of {len(finals)} runs, worse than the default:", finals.gt(finals["bayes"], axis=0).sum()
+    )
 
 
 def yields(arguments):
@@ -107,14 +118,13 @@ def _our_seconds(problem, points, suggestions=27):
 def handover(arguments):
     """Speedups above 1 favour `bayes`. Each budget is a run of its own, as methods plan by it."""
     shared = {"seeds": arguments.seeds or 3, "tolerance": 1e-8, "workers": arguments.workers}
-    for budget, mixed, discrete in HANDOVER:
+    for budget, rival, factories in HANDOVER:
         if arguments.budget in (None, budget):
-            for rival, factories in (("dice-cma", mixed), ("portfolio", discrete)):
-                storage = arguments.folder and arguments.folder / f"{rival}-{budget}.jsonl"
-                problems = by_seed(factories, REPORTING)
-                runs = compare(["bayes", rival], problems, budget, storage=storage, **shared)
-                table = runs.medians().assign(speedup=runs.speedups("bayes")[rival])
-                print(f"{budget} evaluations", table, sep="\n", flush=True)
+            storage = arguments.folder and arguments.folder / f"{rival}-{budget}.jsonl"
+            problems = by_seed(factories, REPORTING)
+            runs = compare(["bayes", rival], problems, budget, storage=storage, **shared)
+            table = runs.medians().assign(speedup=runs.speedups("bayes")[rival])
+            print(f"{budget} evaluations", table, sep="\n", flush=True)
 
 
 COMMANDS = {x.__name__: x for x in (record, suite, options, yields, speed, handover)}

@@ -3,7 +3,7 @@
 import multiprocessing
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
@@ -47,14 +47,7 @@ class _Futures(Parallel):
     def _start(self, job: Job) -> None:
         future = self._submit(Portable(_evaluate, self.objective, job, self._timeout))
         self._jobs[future] = job, monotonic()
-        future.add_done_callback(self._fetch)
-
-    def _fetch(self, future: Any) -> None:
-        """Runs on one of the executor's threads, so that a download holds up no other trial."""
-        try:
-            self._done.put((future, future.result()))
-        except BaseException as error:
-            self._done.put((future, error))
+        future.add_done_callback(self._done.put)
 
     def _submit(self, work: Portable) -> Any:
         try:
@@ -69,8 +62,11 @@ class _Futures(Parallel):
     def _finished(self) -> Iterator[Done]:
         fatal: MixdiceError | None = None
         while not self._done.empty():
-            future, answer = self._done.get()
+            future = self._done.get()
             job, started = self._jobs.pop(future)
+            answer = (
+                CancelledError() if future.cancelled() else future.exception() or future.result()
+            )
             if isinstance(answer, Abort | InputError):
                 fatal = answer
             elif isinstance(answer, BrokenExecutor | CancelledError):
@@ -85,14 +81,20 @@ class _Futures(Parallel):
 
 class _Dask(_Futures):
     def __init__(self, objective: Any, client: Any, workers: int, timeout: float | None) -> None:
-        super().__init__(objective, client, workers, timeout)
+        # This executor downloads results side by side; a Dask future's callbacks take turns.
+        super().__init__(objective, client.get_executor(pure=False), workers, timeout)
+        self._client, self._janitor = client, ThreadPoolExecutor(1)
         self._elastic, self._counted_at = workers == 1, -_LOOK_SECONDS
         self._count_threads()
+
+    def __exit__(self, *error: object) -> None:
+        super().__exit__(*error)
+        self._janitor.shutdown()
 
     def _count_threads(self) -> None:
         """Clusters grow and shrink, as when queued jobs start."""
         if self._elastic and monotonic() - self._counted_at >= _LOOK_SECONDS:
-            self.width = max(1, sum(self._executor.nthreads().values()))
+            self.width = max(1, sum(self._client.nthreads().values()))
             self._counted_at = monotonic()
 
     def _wait(self) -> None:
@@ -100,16 +102,12 @@ class _Dask(_Futures):
         super()._wait()
 
     def _submit(self, work: Portable) -> Any:
-        key = f"mixdice-{uuid.uuid4().hex}"
-        return self._executor.submit(_once, key, work, key=f"{key}-trial", pure=False)
-
-    def _fetch(self, future: Any) -> None:
         from distributed import Event
 
-        super()._fetch(future)
-        with suppress(OSError, RuntimeError, CancelledError):  # the run is over, the client closing
-            if self._executor.status == "running":
-                Event(future.key.removesuffix("-trial"), self._executor).clear()
+        name = f"mixdice-{uuid.uuid4().hex}"
+        future = self._executor.submit(_once, name, work)
+        future.add_done_callback(lambda _: self._janitor.submit(Event(name, self._client).clear))
+        return future
 
 
 def _once(name: str, work: Portable) -> Any:

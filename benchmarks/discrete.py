@@ -38,7 +38,7 @@ def report(problems, options):
     """Speed-ups over the peers, final values, and the method's own time."""
     ours = run(["auto"], problems, options)
     both = recorded(problems) + ours
-    seconds = ours.table()["overhead"].droplevel("method").rename("µs") * 1e6
+    seconds = ours.table().set_index("problem")["overhead"].rename("µs") * 1e6
     print(both.speedups("auto").join(seconds).round(2).to_string())
     print(both.medians().to_string(float_format="{:.5g}".format))
     spent = np.sum([(x.seconds, x.evaluations) for x in ours.runs], axis=0)

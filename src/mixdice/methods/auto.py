@@ -11,7 +11,7 @@ from mixdice.protocol import Method, Task
 _FEW_LEVELS = 8  # with more, an ordered variable is better searched as a number
 _MOST_FOR_BAYES = 100  # variables
 # The budget up to which `bayes` does better than each method for many evaluations.
-_SMALL_BUDGET = {"pareto": 200, "portfolio": 150, "dice-cma": 300}
+_SMALL_BUDGET = {"pareto": 200, "portfolio": 100, "dice-cma": 300}
 _MEDIUM_BUDGET, _HEAD_START = 1000, 120
 
 

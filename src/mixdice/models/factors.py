@@ -20,7 +20,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def compiled(*signature: Any, **options: Any) -> Callable[[_Function], _Function]:
     """numba's `njit`, cached on disk, and with the function's own type."""
-    return njit(*signature, cache=True, **options)
+
+    def compile(function: _Function) -> _Function:
+        try:
+            return njit(*signature, cache=True, **options)(function)
+        except RuntimeError:  # no folder can be written, as in a read-only container
+            return njit(*signature, **options)(function)
+
+    return compile
 
 
 def given(kind: types.Type, dimensions: int = 1) -> types.Array:

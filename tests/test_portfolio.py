@@ -3,6 +3,7 @@ import pytest
 
 import mixdice as md
 from mixdice.methods import Portfolio
+from mixdice.methods.portfolio import learning
 
 
 def run(function, space, budget, **options):
@@ -146,3 +147,11 @@ def test_the_result_names_a_method_that_stood_in(space, options, name):
 def test_bad_ingredients_are_refused(without, message):
     with pytest.raises(md.InputError, match=message):
         Portfolio(without)
+
+
+def test_linked_variables_of_many_levels_give_tables_that_fit_in_memory():
+    levels, linked = np.full(8, 50), 0.9 * (1 - np.eye(8))
+    candidates = learning._candidates(linked, linked, levels, np.full(8, 3), rows=800)
+    cells = [levels[members].prod(axis=1).sum() for members, _ in candidates]
+    assert len(candidates[1][0]) == 28  # every pair is still there
+    assert sum(cells) < 5_000_000

@@ -14,6 +14,7 @@ from mixdice.protocol import Task
 _LEAST_ROWS, _MOST_ROWS = 4, 100  # for each variable
 _MOST_PAIR_TERMS, _MOST_CLIQUES, _HIGHEST_ORDER = 60_000, 4000, 4
 _MOST_CHECKS, _MOST_TEST_CELLS = 400, 3_000_000
+_MOST_TABLE_CELLS = 2_000_000
 _WEAKEST_LINK = 0.003  # no pair is ever ruled out
 
 
@@ -49,7 +50,7 @@ def refit(task: Task, knowledge: Knowledge, *, with_factors: bool, eager: bool) 
     if not (with_factors and enough and affordable):
         return model
     sample = _most_unlike(moves, repeats, changed)
-    candidates = _candidates(-np.expm1(-3 * rates), old.pairs, width, len(sample))
+    candidates = _candidates(-np.expm1(-3 * rates), old.pairs, layout.levels, width, len(sample))
     if len(rows) < need:  # too few data to tell larger sets from chance
         candidates = candidates[:2]
     fit = sparse.fit(layout.levels, layout.nominal, Moves(*(x[sample] for x in moves)), candidates)
@@ -101,11 +102,17 @@ def _most_unlike(moves: Moves, repeats: _Repeats, changed: Array) -> Array:
     return order[np.arange(len(order)) - np.searchsorted(columns, columns) < _MOST_ROWS]
 
 
-def _candidates(linked: Array, pairs: Array, width: Array, rows: int) -> list[tuple[Array, Array]]:
+def _candidates(
+    linked: Array, pairs: Array, levels: Array, width: Array, rows: int
+) -> list[tuple[Array, Array]]:
     """All variables, the likeliest pairs, and as many cliques as the data can bear."""
 
     def affordable(members: Array, guesses: Array, terms: int) -> tuple[Array, Array]:
-        kept = np.cumsum(width[members].prod(axis=1)) <= terms
+        own = width[members].prod(axis=1)
+        # A set becomes a table over all its levels, made from one such table for each term.
+        cells = levels[members].prod(axis=1) * (own > 0)
+        kept = cells * own <= _MOST_TABLE_CELLS
+        kept &= (np.cumsum(own * kept) <= terms) & (np.cumsum(cells * kept) <= _MOST_TABLE_CELLS)
         return members[kept], guesses[kept]
 
     upper = np.triu_indices(len(width), 1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ SpaceLike = Space | Mapping[str, Variable]
 # A result that took this long is saved before anything else happens.
 SLOW_SECONDS = 0.05
 _MOST_AT_ONCE = 100_000
+_RECENT = 0.1  # the weight of the latest duration in a running mean
+_BEARABLE_WAIT = 0.02  # as a share of an evaluation
 
 
 def minimize(
@@ -128,6 +131,7 @@ class _Run:
         self.budget = math.inf if study.budget is None else study.budget
         self.fast = False  # whether the latest evaluation was
         self.unsaved = False  # whether a slow result is
+        self.thinking = self.evaluating = 0.0  # recent seconds for a claim, and for a trial
         self.dry_reason = "budget"
 
     def to_the_end(self, show_progress: bool) -> None:
@@ -161,14 +165,23 @@ class _Run:
 
     def _hand_out(self) -> None:
         evaluator = self.evaluator
-        enough = 1 if self.in_rounds or self.vectorized else evaluator.width
+        evaluator.submit([])  # spare trials start before anything is computed
+        enough = 1 if self.in_rounds or self.vectorized else evaluator.width + bool(self._spares())
         while self.rules.reason is None and len(evaluator) < enough:
-            if not (rows := self._claim()):
+            started = perf_counter()
+            rows = self._claim()
+            self.thinking += _RECENT * (perf_counter() - started - self.thinking)
+            if not rows:
                 break
             evaluator.submit(self._jobs(rows))
         # Workers need not wait for this: a claim that is lost is made again, with the same points.
         if not self.fast:
             self.keeper.flush()
+
+    def _spares(self) -> int:
+        """Trials to keep ready, where workers would otherwise wait for the method to think."""
+        worthwhile = SLOW_SECONDS < self.evaluating < self.thinking / _BEARABLE_WAIT
+        return self.evaluator.width // 3 if worthwhile else 0
 
     def _claim(self) -> list[int]:
         busy, width = len(self.evaluator), self.evaluator.width
@@ -177,7 +190,7 @@ class _Run:
         elif self.vectorized or (self.fast and width == 1):
             count, fill = _MOST_AT_ONCE, False
         else:
-            count, fill = width - busy, True
+            count, fill = max(1, width - busy + self._spares()), True
         with self.keeper.changing(defer=True):
             room = self.budget - self.history.evaluations - self.keeper.in_progress()
             self.dry_reason = "space exhausted" if room > 0 else "budget"
@@ -197,6 +210,7 @@ class _Run:
     def _record(self, job: Job, outcome: Any, seconds: float) -> None:
         history, rows = self.history, job.rows
         self.fast = seconds < SLOW_SECONDS
+        self.evaluating += _RECENT * (seconds - self.evaluating)
         if self.vectorized:
             readings = history.goals.read_batch(outcome, len(rows))
         else:

@@ -131,7 +131,6 @@ class Parallel(Evaluator):
 
     def collect(self) -> Iterator[Done]:
         try:
-            self.submit([])
             with self.interrupts:
                 self._wait()
         except KeyboardInterrupt:

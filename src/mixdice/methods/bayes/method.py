@@ -100,10 +100,12 @@ class Bayes(Method[Fit]):
         if len(failures := evidence.results.points[evidence.results.failed]):
             acquisition.give_up(failures)
         expected = batch.running
+        # Several workers of a running pool are free at once only if we are what they wait for.
+        searches = 1 if count < task.width <= 2 * len(pending) else _MOST_SEARCHES
         while len(batch) < count:
             if len(expected):
                 acquisition.expect(expected)
-            wanted = min(math.ceil(count / _MOST_SEARCHES), count - len(batch))
+            wanted = min(math.ceil(count / searches), count - len(batch))
             ranked = self._search(batch, acquisition, evidence.successes.points, wanted, rng)
             expected = batch.add(ranked, wanted, rng)[:_MOST_EXPECTED]
         return Proposal(batch.points)

@@ -70,9 +70,7 @@ def peers(options):
     overhead = comparison.table().groupby("method")["overhead"].agg(["mean", "max"])
     show("CPU time of a problem's runs, µs an evaluation", 1e6 * overhead)
     if options.plot:
-        # The plot takes only the seeds that all of its methods have.
-        methods = [x for x in comparison.methods if x != "NgIohTuned"]
-        comparison.select(methods).plot_runtimes().savefig(options.plot, dpi=90)
+        comparison.plot_runtimes().savefig(options.plot, dpi=90)
 
 
 def budgets(options):

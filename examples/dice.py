@@ -2,11 +2,11 @@
 
 import mixdice as md
 
-problem = md.problems.graph_colouring(30, seed=0)
-print("Colouring 30 vertices with 3 colours, so that as many edges as possible join two colours.")
+problem = md.problems.graph_colouring(50, seed=0)
+print("Colouring 50 vertices with 3 colours, so that as many edges as possible join two colours.")
 for method in ("random", "dice"):
     result = md.maximize(
-        problem, problem.space, 20_000, method=method, seed=0, vectorized=True, progress=True
+        problem, problem.space, 10_000, method=method, seed=0, vectorized=True, progress=True
     )
     print(f"{method}: {result.value:.0f} edges")
 

@@ -14,31 +14,36 @@ _MOST_PROJECTED = 300  # reals; a gradient costs an evaluation of the rules for 
 
 def repair(space: Space, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
     """The points, all obeying. `anchor` obeys too: it guides where the shortfall does not."""
-    broken = np.flatnonzero(space.shortfall(points))
+    shortfall = space.shortfall(points)
+    broken = np.flatnonzero(shortfall)
     points = points.copy()
     size = max(1, _VALUES_AT_ONCE // len(space.layout))
     for rows in (broken[start : start + size] for start in range(0, len(broken), size)):
-        mended, shortfall = mend(space, points[rows], rng, anchor)
-        points[rows] = np.where(shortfall[:, None] > 0, anchor, mended)
+        mended, left = mend(space, points[rows], shortfall[rows], rng, anchor)
+        points[rows] = np.where(left[:, None] > 0, anchor, mended)
     return points
 
 
 def mend(
-    space: Space, points: Array, rng: np.random.Generator, anchor: Array | None = None
+    space: Space,
+    points: Array,
+    shortfall: Array,
+    rng: np.random.Generator,
+    anchor: Array | None = None,
 ) -> tuple[Array, Array]:
     """The points after an attempt at repair, and the shortfall that is left."""
-    points, shortfall = _project(space, points)
+    points, shortfall = _project(space, points, shortfall)
     if shortfall.any():
         # Without an anchor there is nothing to fall back on, so it tries for longer.
         rounds = (40 + min(len(space.layout), 1000)) * (4 if anchor is None else 1)
-        points, shortfall = _descend(space, points, rng, rounds, anchor)
-    return _project(space, points) if shortfall.any() else (points, shortfall)
+        points, shortfall = _descend(space, points, shortfall, rng, rounds, anchor)
+    return _project(space, points, shortfall) if shortfall.any() else (points, shortfall)
 
 
-def _project(space: Space, points: Array) -> tuple[Array, Array]:
+def _project(space: Space, points: Array, shortfall: Array) -> tuple[Array, Array]:
     """Newton's method on the reals. Being smooth, it lets a search converge on the boundary."""
     columns = space.reals_in_expressions
-    points, shortfall = points.copy(), space.shortfall(points)
+    points, shortfall = points.copy(), shortfall.copy()
     if not 0 < len(columns) <= _MOST_PROJECTED:
         return points, shortfall
     part, count = space.layout.select(columns), len(columns)
@@ -68,11 +73,16 @@ def _project(space: Space, points: Array) -> tuple[Array, Array]:
 
 
 def _descend(
-    space: Space, origins: Array, rng: np.random.Generator, rounds: int, anchor: Array | None = None
+    space: Space,
+    origins: Array,
+    shortfall: Array,
+    rng: np.random.Generator,
+    rounds: int,
+    anchor: Array | None = None,
 ) -> tuple[Array, Array]:
     """Local search on the shortfall. Among equals it takes the point nearest its origin."""
     layout = space.layout
-    points, shortfall = origins.copy(), space.shortfall(origins)
+    points, shortfall = origins.copy(), shortfall.copy()
     homes, stuck = layout.to_unit(origins), np.zeros(len(points))
     for _ in range(rounds):
         if not len(rows := np.flatnonzero(shortfall)):

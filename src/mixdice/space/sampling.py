@@ -26,8 +26,8 @@ def find_allowed(space: Space) -> Array:
         points = layout.from_unit(np.where(rng.random((count, 1)) < 0.5, unit, 1 - unit))
         shortfall = space.shortfall(points)
         if shortfall.min() > 0:
-            closest = points[np.argsort(shortfall)[:4]]
-            points, shortfall = mend(space, closest, rng)
+            closest = np.argsort(shortfall)[:4]
+            points, shortfall = mend(space, points[closest], shortfall[closest], rng)
         if shortfall.min() == 0:
             return points[shortfall.argmin()]
     if layout.combinations <= _MOST_COUNTED:

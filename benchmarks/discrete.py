@@ -13,6 +13,7 @@ import pandas as pd
 import mixdice as md
 from benchmarks.discrete_peers import PEERS, RECORDED
 from benchmarks.discrete_suite import BUDGET, TOLERANCE, by_seed, pbo, suite
+from benchmarks.parallel import in_flight
 from mixdice.methods import Portfolio
 from mixdice.problems import combinatorial
 
@@ -20,7 +21,6 @@ from mixdice.problems import combinatorial
 FEW = ("linear-250", "leading-ones-100", "neutrality-150", "ruggedness-100", "ising-torus-144")
 FEW += ("independent-set-100", "trap-100", "nk-100", "bqp100-1", "bqp250-1")
 INGREDIENTS = ("anneal", "tabu", "restart", "model", "survey", "mixing")
-IN_FLIGHT = 16
 
 
 def run(methods, problems, options, budget=BUDGET):
@@ -58,17 +58,6 @@ def ingredients(problems, options):
     """Speed-ups over the best peer with one ingredient left out, and of annealing alone."""
     methods = {f"no {name}": Portfolio(without=[name]) for name in INGREDIENTS}
     against_best_peer({"auto": "auto", **methods, "anneal": "anneal"}, problems, options)
-
-
-def in_flight(objective, problem, budget, seed):
-    """Keeps 16 trials out, which come back in the order they left."""
-    study = md.Study(
-        problem.space, objectives=problem.objectives, budget=budget, seed=seed, batch=IN_FLIGHT
-    )
-    trials = study.ask(IN_FLIGHT)
-    for trial in trials:
-        study.tell(trial, objective(trial.params))
-        trials.append(study.ask())
 
 
 def parallel(problems, options):

@@ -9,7 +9,6 @@ python -m benchmarks.mixed overhead       CPU time at large budgets and sizes
 """
 
 import argparse
-from collections import deque
 from pathlib import Path
 
 import msgspec
@@ -19,10 +18,11 @@ import pandas as pd
 import mixdice as md
 from benchmarks import mixed_suite as suite
 from benchmarks.mixed_peers import PEERS
+from benchmarks.parallel import in_flight
 from mixdice.comparison import Comparison, compare
 from mixdice.methods.dice_cma import DiceCMA
 
-BUDGET, TOLERANCE, IN_FLIGHT = 5000, 1e-8, 16
+BUDGET, TOLERANCE = 5000, 1e-8
 RECORDED = Path(__file__).parent / "recorded" / "mixed.jsonl"
 MIXED = suite.by_seed(suite.MIXED, suite.REPORTING)
 COUPLED = suite.by_seed(suite.COUPLED, suite.REPORTING)
@@ -92,16 +92,6 @@ def ingredients(options):
     rows = {label: mean_speedups(comparison, others, label) for label in methods}
     show("Speed-up", pd.DataFrame(rows).T)
     show("Median regret", comparison.select(problems=COUPLED).medians())
-
-
-def in_flight(objective, problem, budget, seed):
-    """Each point is asked for while the 15 before it have no result yet."""
-    study = md.Study(problem.space, budget=budget, seed=seed, batch=IN_FLIGHT)
-    trials = deque(study.ask(IN_FLIGHT))
-    while True:
-        trial = trials.popleft()
-        study.tell(trial, objective(trial.params))
-        trials.append(study.ask())
 
 
 def parallel(options):

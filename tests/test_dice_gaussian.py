@@ -7,7 +7,9 @@ import pytest
 from scipy import integrate, optimize, special
 
 from mixdice.models import DichotomisedGaussian, clip_correlation, nearest_correlation
+from mixdice.models.dice import TOLERANCE
 from mixdice.models.latent import latent_correlation
+from mixdice.models.repair import repaired_factor
 
 MARGINALS = [
     [0.5, 0.5],
@@ -172,3 +174,13 @@ def test_clipping_follows_the_papers_formula():
     clipped = vectors * np.maximum(values, 0) @ vectors.T
     expected = clipped / np.sqrt(np.outer(np.diag(clipped), np.diag(clipped)))
     assert clip_correlation(indefinite(8, 4)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("repair", ["nearest", "weighted"])
+def test_the_repair_in_single_precision_is_that_in_double(repair):
+    matrix = indefinite(120, 5)
+    marginals = np.random.default_rng(6).dirichlet([0.3, 0.3], len(matrix))
+    exact = repaired_factor(matrix, repair, marginals, 1e-9)
+    quick = repaired_factor(matrix.astype(np.float32), repair, marginals, TOLERANCE)
+    assert quick.dtype == np.float32
+    assert quick @ quick.T == pytest.approx(exact @ exact.T, abs=2 * TOLERANCE)

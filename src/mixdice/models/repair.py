@@ -49,7 +49,7 @@ def repaired_factor(matrix: Array, repair: str, marginals: Array, tolerance: flo
     # A variable that seldom leaves one level says little about its correlations.
     impurity = np.maximum(1 - (marginals**2).sum(axis=1), 1e-4)
     weights = np.sqrt(impurity) if repair == "weighted" else np.ones(len(matrix))
-    return _nearest_factor(matrix.astype(float), weights, tolerance).astype(matrix.dtype)
+    return _nearest_factor(matrix, weights.astype(matrix.dtype), tolerance)
 
 
 def correlation_of(factor: Array) -> Array:
@@ -96,7 +96,12 @@ class _Dual(NamedTuple):
 
     @classmethod
     def at(cls, shift: Array, matrix: Array, diagonal: Array) -> "_Dual":
+        """At `shift` plus the constant that is best, which needs no further eigenvectors."""
         values, vectors = _eigen(matrix + np.diag(shift))
+        # It makes the kept values sum to the diagonal's sum, as in a projection onto a simplex.
+        excess = values[::-1].cumsum() - diagonal.sum()
+        constant = -float((excess / np.arange(1, len(values) + 1)).max())
+        shift, values = shift + constant, values + constant
         kept = np.maximum(values, 0)
         objective = float(kept @ kept / 2 - diagonal @ shift)
         return cls(shift, values, vectors, objective, vectors**2 @ kept - diagonal)
@@ -107,12 +112,13 @@ def _nearest_factor(matrix: Array, weights: Array, tolerance: float) -> Array:
     diagonal = weights / weights.max()
     scaled = matrix * np.sqrt(np.outer(diagonal, diagonal))
     dual = _Dual.at(diagonal - np.diag(scaled), scaled, diagonal)
+    precision = 50 * np.finfo(matrix.dtype).eps
     for _ in range(_MOST_NEWTON_STEPS):
-        if (abs(dual.gradient) <= tolerance * diagonal + 1e-14 * dual.values[-1]).all():
+        if (abs(dual.gradient) <= tolerance * diagonal + precision * dual.values[-1]).all():
             break
         direction = _newton_direction(dual)
-        rounding = 1e-14 * (abs(dual.objective) + dual.values @ dual.values)
-        for length in 0.5 ** np.arange(30):  # Armijo's rule
+        rounding = precision * (abs(dual.objective) + dual.values @ dual.values)
+        for length in (0.5**halvings for halvings in range(30)):  # Armijo's rule
             trial = _Dual.at(dual.shift + length * direction, scaled, diagonal)
             promised = 1e-4 * length * (dual.gradient @ direction)
             if trial.objective <= dual.objective + promised + rounding:
@@ -126,18 +132,21 @@ def _newton_direction(dual: _Dual) -> Array:
     from scipy.sparse.linalg import LinearOperator, cg
 
     values, vectors, gradient = dual.values, dual.vectors, dual.gradient
-    kept, size = np.maximum(values, 0), float(np.linalg.norm(gradient))
-    # The divided differences of max(λ, 0): 1 between positive values, 0 between negative ones.
-    omega = np.add.outer(kept, kept) / (np.add.outer(abs(values), abs(values)) + 1e-300)
+    size, first = float(np.linalg.norm(gradient)), np.searchsorted(values, 0, side="right")
+    # Ω holds the divided differences of max(λ, 0): 1 between positive values, 0 between negative
+    # ones. It is symmetric, so its positive columns serve, with the mixed entries doubled.
+    positive, kept = vectors[:, first:], values[first:]
+    omega = np.ones(positive.shape, values.dtype)
+    omega[:first] = 2 * kept / (kept - values[:first, None])
     ridge = 1e-6 * min(size, 1) + 1e-12
 
     def hessian(h: Array) -> Array:
-        inner = omega * (vectors.T @ (h[:, None] * vectors))
-        return np.einsum("ij,ij->i", vectors @ inner, vectors) + ridge * h
+        inner = omega * (vectors.T @ (h[:, None] * positive))
+        return np.einsum("ij,ij->i", vectors @ inner, positive) + ridge * h
 
-    diagonal = np.einsum("ij,ij->i", vectors**2 @ omega, vectors**2) + ridge
-    operator = LinearOperator(omega.shape, hessian, dtype=float)
-    jacobi = LinearOperator(omega.shape, lambda h: h / diagonal, dtype=float)
+    diagonal = np.einsum("ij,ij->i", vectors**2 @ omega, positive**2) + ridge
+    operator = LinearOperator(vectors.shape, hessian, dtype=values.dtype)
+    jacobi = LinearOperator(vectors.shape, lambda h: h / diagonal, dtype=values.dtype)
     return cg(operator, -gradient, rtol=min(0.01, size), maxiter=200, M=jacobi)[0]
 
 

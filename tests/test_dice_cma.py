@@ -170,5 +170,5 @@ def test_resuming_is_exact_across_descents_and_local_moves(tmp_path):
 
 
 def test_options_are_checked():
-    with pytest.raises(md.InputError, match="surrogate must be True or False"):
+    with pytest.raises(md.InputError, match="surrogate cannot be"):
         DiceCMA(surrogate="yes")

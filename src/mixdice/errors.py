@@ -1,7 +1,7 @@
 """The errors that mixdice raises, and the words they share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -37,6 +37,11 @@ def nearest(word: object, options: Iterable[object]) -> str:
 
 def how_to_install(extra: str) -> str:
     return f'In a clone of mixdice, run: pip install ".[{extra}]"'
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} cannot be {value!r}. {nearest(value, choices)}")
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

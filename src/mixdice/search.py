@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,6 @@ class Search:
     ) -> None:
         self.method, self.task, self.rng, self.repeats = method, task, rng, repeats
         self.history, self.space = task.history, task.space
-        self._capacity = sampling.capacity(self.space)
         self.memory = Memory(task.counters, task.anchor, errands=np.empty((0, len(task.layout))))
 
     def restore(self, memory: Memory, rng_state: dict[str, Any]) -> None:
@@ -99,6 +98,10 @@ class Search:
         memory = self.memory
         results = self._gather()[0] if memory.ledger else None
         return partial(_describe, self.method, self.task, memory.started, memory.state, results)
+
+    @cached_property
+    def _capacity(self) -> float:
+        return sampling.capacity(self.space)  # may enumerate, which reading a study need not
 
     def _admit(self, points: Array) -> tuple[Any, range]:
         if not self.repeats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, whole_number
+from mixdice.errors import InputError, check_choice, whole_number
 from mixdice.methods import relaxed
 from mixdice.methods.stagnation import Stagnation
 from mixdice.models import cma
@@ -39,8 +39,7 @@ class CMAES(Method[CMAESState]):
     def __post_init__(self) -> None:
         if self.population is not None:
             whole_number("population", self.population, least=2)
-        if self.diagonal not in (None, True, False):
-            raise InputError(f"diagonal must be True, False or None, not {self.diagonal!r}.")
+        check_choice("diagonal", self.diagonal, (True, False, None))
 
     def resolve(self, task: Task) -> "CMAES":
         relaxed.check_order(self, task.layout)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, positive_number
+from mixdice.errors import check_choice, positive_number
 from mixdice.methods.columns import named_values
 from mixdice.models import mutation
 from mixdice.models.arrays import Array
@@ -34,8 +34,7 @@ class EA(Method[EAState]):
     def __post_init__(self) -> None:
         if self.kappa is not None:
             positive_number("kappa", self.kappa)
-        if self.circular not in (True, False):
-            raise InputError(f"circular must be True or False, not {self.circular!r}.")
+        check_choice("circular", self.circular, (True, False))
 
     def resolve(self, task: Task) -> "EA":
         if task.layout.real.any():

@@ -1,9 +1,8 @@
 """The six algorithms of the DICE paper (Lane, Azad and Ryan): one loop, and a model for each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mixdice.errors import InputError, nearest, whole_number
+from mixdice.errors import check_choice, whole_number
 from mixdice.methods.eda_loop import EDA, Model
 from mixdice.models.arrays import Array
 from mixdice.models.dice import LevelGaussian, OneHotGaussian
@@ -24,7 +23,7 @@ class DICE(EDA):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_choice("repair", self.repair, REPAIRS)
+        check_choice("repair", self.repair, REPAIRS)
 
     def feature_count(self, levels: Array) -> int:
         return len(levels)
@@ -46,8 +45,8 @@ class CVDICE(EDA):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_choice("repair", self.repair, REPAIRS)
-        _check_choice("sampling", self.sampling, SAMPLINGS)
+        check_choice("repair", self.repair, REPAIRS)
+        check_choice("sampling", self.sampling, SAMPLINGS)
 
     @property
     def name(self) -> str:
@@ -79,7 +78,7 @@ class MIMIC(EDA):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_choice("structure", self.structure, ("tree", "chain"))
+        check_choice("structure", self.structure, ("tree", "chain"))
 
     def model(self, levels: Array) -> Model:
         return Trees(OneHot(levels), "information" if self.structure == "tree" else "chain")
@@ -109,8 +108,3 @@ class EDAM(EDA):
 
     def model(self, levels: Array) -> Model:
         return Trees(OneHot(levels), int(self.trees))
-
-
-def _check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"There is no {name} {value!r}. {nearest(value, choices)}")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, nearest, whole_number
+from mixdice.errors import check_choice, whole_number
 from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer
 from mixdice.methods.bayes.acquisition import Acquisition
@@ -60,14 +60,10 @@ class Bayes(Method[Fit]):
     inner_budget: int = 1500
 
     def __post_init__(self) -> None:
-        for name, choices in (
-            ("kernel", list(_KERNELS)),
-            ("acquisition", ["log-ei", "ei"]),
-            ("transform", [True, False]),
-            ("refit", [True, False]),
-        ):
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} cannot be {value!r}. {nearest(value, choices)}")
+        check_choice("kernel", self.kernel, list(_KERNELS))
+        check_choice("acquisition", self.acquisition, ("log-ei", "ei"))
+        check_choice("transform", self.transform, (True, False))
+        check_choice("refit", self.refit, (True, False))
         if self.design is not None:
             whole_number("design", self.design, least=_FEWEST_RESULTS)
         whole_number("inner_budget", self.inner_budget)

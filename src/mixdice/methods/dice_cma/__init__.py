@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError
+from mixdice.errors import check_choice
 from mixdice.methods.dice_cma import moves, summary
 from mixdice.methods.dice_cma.campaign import Campaign
 from mixdice.methods.dice_cma.coding import coding_of
@@ -30,8 +30,7 @@ class DiceCMA(Method[Campaign]):
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if value not in (True, False):
-                raise InputError(f"{name} must be True or False, not {value!r}.")
+            check_choice(name, value, (True, False))
 
     @property
     def name(self) -> str:

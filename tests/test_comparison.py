@@ -13,7 +13,7 @@ from scipy import stats
 
 import mixdice as md
 from mixdice.cli import main
-from mixdice.comparison import Comparison, Run, compare, from_coco, from_ioh
+from mixdice.comparison import Comparison, Run, compare, from_coco, from_ioh, record
 from mixdice.comparison.significance import holm, signed_rank
 from mixdice.problems import Problem
 
@@ -156,6 +156,22 @@ def test_a_record_cut_in_mid_line_resumes(tmp_path, kept):
     assert curves(compare([watched], [line()], 5, 3, storage=path)) == curves(whole)
     assert seen == ([2] if kept == -1 else [1, 2])
     assert curves(Comparison.load(path)) == curves(whole)
+
+
+def test_a_cut_may_fall_anywhere_in_a_line(tmp_path):
+    whole = msgspec.json.encode(run('κ "{x}", {y},', 0, {1: -1.5e-30, 2: -2.0}))
+    path = tmp_path / "runs.jsonl"
+    path.write_bytes(b"\n".join([*(whole[:end] for end in range(len(whole))), b"  ", whole]))
+    assert len(record.read(path)) == 1
+
+
+@pytest.mark.parametrize("edit", [(b"-2.0", b"NaN"), (b"}", b"},"), (b'"seed":', b'"seed"')])
+def test_a_mistake_in_a_whole_line_is_not_taken_for_a_cut(tmp_path, edit):
+    whole = msgspec.json.encode(run("a", 0, {1: -2.0}))
+    path = tmp_path / "runs.jsonl"
+    path.write_bytes(whole + b"\n" + whole.replace(*edit))
+    with pytest.raises(md.StorageError, match="line 2"):
+        Comparison.load(path)
 
 
 def test_a_failure_names_its_run_and_keeps_the_earlier_ones(tmp_path):

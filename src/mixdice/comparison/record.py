@@ -62,8 +62,7 @@ def read(path: FilePath) -> list[Run]:
         try:
             runs.append(msgspec.json.decode(line, type=Run))
         except msgspec.DecodeError as error:
-            cut_short = _OPENING.startswith(line[: len(_OPENING)]) and not _parses(line)
-            if not cut_short:
+            if not _is_cut_short(line.strip(), error):
                 raise StorageError(
                     f"{path} is not a record of a comparison: line {number}: {error}."
                 ) from None
@@ -83,9 +82,7 @@ def append(path: FilePath, runs: Iterable[Run]) -> None:
         raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def _parses(line: bytes) -> bool:
-    try:
-        msgspec.json.decode(line)
-    except msgspec.DecodeError:
-        return False
-    return True
+def _is_cut_short(line: bytes, error: msgspec.DecodeError) -> bool:
+    """A line with its end and a mistake in it is not: skipping that would hide a run."""
+    ends = line.rstrip(b",").endswith(b"}") and "truncated" not in str(error)  # or inside a text
+    return _OPENING.startswith(line[: len(_OPENING)]) and not ends

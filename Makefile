@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test lint reproduce reproduce-quick
+.PHONY: demo test lint reproduce reproduce-short reproduce-quick
 
 demo: $(VENV)/.installed
 	$(BIN)/python examples/dice.py
@@ -23,6 +23,9 @@ lint: $(VENV)/.installed-dev
 
 reproduce: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.reproduce
+
+reproduce-short: $(VENV)/.installed
+	$(BIN)/python -m benchmarks.reproduce --short
 
 reproduce-quick: $(VENV)/.installed
 	$(BIN)/python -m benchmarks.reproduce --quick

@@ -16,15 +16,16 @@ _QUICK = {"seeds": 1, "problems": _QUICK_PROBLEMS, "folder": Path("build/reprodu
 _QUICK |= {"dice_budget": 2200, "talk_budget": 2000, "inner_budget": 150}
 
 
-def main():
-    options = _parse()
+def main(arguments=None):
+    options = _parse(arguments)
     options.folder.mkdir(parents=True, exist_ok=True)
     experiments = dice.experiments(options.dice_budget)
     experiments += talk.experiments(options.talk_budget, options.inner_budget)
     chosen = [x.narrowed(options.problems) for x in experiments if re.search(options.only, x.name)]
     for seed in range(options.seeds):
         for experiment in chosen:
-            if seed < experiment.seeds and experiment.problems:
+            seeds = experiment.short_seeds if options.short else experiment.seeds
+            if seed < seeds and experiment.problems:
                 print(f"seed {seed}: {experiment.name}", flush=True)
                 experiment.run(seed, options.folder, options.workers)
     report = options.folder / "report.md"
@@ -50,10 +51,11 @@ def _sections(experiments, folder):
             yield from talk_report.report_bayes(bayes, improvements, folder)
 
 
-def _parse():
+def _parse(arguments):
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--quick", action="store_true", help="a few small problems and short runs")
+    add("--short", action="store_true", help="everything, but with few repeats: two hours")
     add("--folder", type=Path, default=Path("build/reproduce"), help="for records and figures")
     add("--workers", type=int, default=2)
     add("--seeds", type=int, default=200, help="run at most this many; 0 only reports")
@@ -62,9 +64,9 @@ def _parse():
     add("--dice-budget", type=int, default=dice.BUDGET)
     add("--talk-budget", type=int, default=talk.BUDGET)
     add("--inner-budget", type=int, default=talk.INNER_BUDGET)
-    if parser.parse_args().quick:
+    if parser.parse_args(arguments).quick:
         parser.set_defaults(**_QUICK)
-    return parser.parse_args()
+    return parser.parse_args(arguments)
 
 
 if __name__ == "__main__":

@@ -33,14 +33,18 @@ def judge(claim, losses, better, worse, *, signs_only=False):
         f"{a} v {b} {(gap > 0).sum()}:{(gap < 0).sum()}{'*' * int(star)}"
         for (a, b), gap, star in zip(pairs, gaps, significant)
     ]
-    return {"claim": claim, "verdict": verdict, "wins:losses (* significant)": "; ".join(counts)}
+    return row(claim, verdict, "; ".join(counts))
+
+
+def row(claim, verdict, evidence):
+    return {"claim": claim, "verdict": verdict, "wins:losses (* significant)": evidence}
 
 
 def section(title, table):
     """A table, or a list of verdicts, under a heading."""
     table = pd.DataFrame(table) if isinstance(table, list) else table.reset_index()
     rows = [table.columns, ["---"] * len(table.columns), *table.to_numpy(dtype=object)]
-    lines = ("| " + " | ".join(map(_cell, row)) + " |" for row in rows)
+    lines = ("| " + " | ".join(map(_cell, cells)) + " |" for cells in rows)
     return "\n".join([f"## {title}", "", *lines, ""])
 
 

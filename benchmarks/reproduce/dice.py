@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks.reproduce.experiment import Experiment
-from benchmarks.reproduce.readings import READINGS
+from benchmarks.reproduce.readings import READINGS, with_selected_parents
 from mixdice import methods
 from mixdice.problems import DICE_DOMAINS
 
@@ -26,6 +26,9 @@ GROUPS = {
     "anneal": {"anneal": "anneal"},
     "auto": {"auto": "auto"},
 }
+_SHORT_SEEDS = {"edas": 15, "cv-dice": 15, "cv-dice-clipped": 4, "anneal": 2, "auto": 1}
+RIVALS, BOTH = ["ueda", "edam", "bmda", "mimic"], ["dice", "cv-dice"]
+_SIX = {name: (GROUPS["edas"] | GROUPS["cv-dice"])[name] for name in RIVALS + BOTH}
 # The paper reports that its mutation rate and decay were the best that it tried.
 CHANGES = {
     "mutation 0": {"mutation": 0.0},
@@ -34,26 +37,32 @@ CHANGES = {
     "decay 0.9": {"decay": 0.9},
 }
 CHANGED = ("ueda", "mimic", "dice")
+SELECTED = "selected parents"
 _RUN_TWICE_AS_OFTEN = ("max-sat", "graph-colouring")
+TABLE_2 = (*_RUN_TWICE_AS_OFTEN, "quadratic-knapsack")
 
 
 def experiments(budget=BUDGET):
     twice = _problems({name: DICE_DOMAINS[name] for name in _RUN_TWICE_AS_OFTEN})
     others = {label: x for label, x in _problems(DICE_DOMAINS).items() if label not in twice}
+    table_2 = _problems({name: DICE_DOMAINS[name] for name in TABLE_2})
+    some_sizes = _problems(DICE_DOMAINS, [20, 50, 100])
     changed = {
-        f"{name}, {change}": replace(GROUPS["edas"][name], **options)
+        f"{name}, {change}": replace(_SIX[name], **options)
         for name in CHANGED
         for change, options in CHANGES.items()
     }
-    quick_edas = GROUPS["edas"] | GROUPS["cv-dice-clipped"]
+    selected = {f"{name}, {SELECTED}": with_selected_parents(eda) for name, eda in _SIX.items()}
     return [
         *(
-            Experiment(f"dice-{group}", contenders, problems, budget, seeds)
-            for group, contenders in GROUPS.items()
-            for problems, seeds in [(others, 100), (twice, 200)]
+            Experiment(f"dice-{group}", GROUPS[group], problems, budget, 100 * times, short * times)
+            for group, short in _SHORT_SEEDS.items()
+            for problems, times in [(others, 1), (twice, 2)]
         ),
-        Experiment("dice-settings", changed, _problems(DICE_DOMAINS, [20, 50]), budget, 100),
-        Experiment("readings", quick_edas, _problems(READINGS), budget, 100),
+        Experiment("dice-settings", changed, some_sizes, budget, 100, 4),
+        Experiment("dice-selected", selected, some_sizes, budget, 100, 4),
+        Experiment("dice-selected", selected, table_2, budget, 100, 10),
+        Experiment("readings", _SIX, _problems(READINGS), budget, 100, 6),
     ]
 
 

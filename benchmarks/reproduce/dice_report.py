@@ -1,19 +1,31 @@
 """The DICE paper's Figures 4 and 5, its Table 2 and its claims."""
 
+from collections import Counter
+
 import pandas as pd
 
 from benchmarks.reproduce import dice
-from benchmarks.reproduce.claims import by_instance, judge, save, section
+from benchmarks.reproduce.claims import (
+    CONFIRMED,
+    OPEN,
+    REFUTED,
+    by_instance,
+    judge,
+    row,
+    save,
+    section,
+)
+from benchmarks.reproduce.dice import BOTH, RIVALS
 from mixdice.problems import DICE_DOMAINS
 
-RIVALS, BOTH = ["ueda", "edam", "bmda", "mimic"], ["dice", "cv-dice"]
+_SELECTED = {f"{name}, {dice.SELECTED}": name for name in RIVALS + BOTH}
 _FIGURES = {"figure-4": "-nk", "figure-5": "multary", "table-2": "sat|colouring|knapsack"}
 
 
-def can_report(comparison):
-    """Whether the paper's six have each run on every domain."""
+def can_report(comparison, methods=RIVALS + BOTH):
+    """Whether these methods have each run on every domain."""
     done = {(run.method, run.family) for run in comparison.runs}
-    return done >= {(method, domain) for method in RIVALS + BOTH for domain in DICE_DOMAINS}
+    return done >= {(method, domain) for method in methods for domain in DICE_DOMAINS}
 
 
 def report(comparison, folder):
@@ -24,17 +36,18 @@ def report(comparison, folder):
     for name, pattern in _FIGURES.items():
         shown = comparison.select(RIVALS + BOTH, problems[problems.str.contains(pattern)])
         save(shown.plot_dimension(baseline="ueda"), folder / f"dice-{name}.png")
-    yield section("Runs", values.count().rename("runs"))
+    six = values[RIVALS + BOTH].dropna()
+    yield section("Runs", every.count().rename("runs"))
     yield section("Mean best value: UEDA's, and the others' gain on it", _gains(values))
-    shared = values.dropna()
-    means = shared.groupby("family").mean().round(2)
-    yield section(f"Mean best value on the {len(shared)} instances that all have run", means)
-    yield section("The paper's claims", _claims(-values))
+    yield section("Table 2", six.loc[list(dice.TABLE_2)].groupby("family").mean().map(_rounded).T)
+    yield section("The paper's claims", [_count_of_leads(-six), *_claims(-six)])
     yield section("Repairs and references", _additions(-values))
     seconds = by_instance(comparison, "seconds")[values.columns]
     yield section("The method's own CPU seconds a run", seconds.groupby("dimension").mean())
-    if len(every.columns) > len(values.columns):
+    if "ueda, mutation 0" in every:
         yield section("Mutation and decay", _settings(-every))
+    if can_report(comparison, _SELECTED):
+        yield from _report_selected(every)
 
 
 def report_readings(comparison):
@@ -42,15 +55,47 @@ def report_readings(comparison):
     return section(f"Other readings, on {len(values)} instances", _gains(values))
 
 
+def _report_selected(every):
+    """The same tables for the other reading of the loop."""
+    six = every[list(_SELECTED)].dropna().rename(columns=_SELECTED)
+    yield section("Selected parents: gain on UEDA", _gains(six))
+    gains = (six - every[RIVALS + BOTH]).dropna()
+    yield section("Selected parents: gain on the paper's loop", gains.groupby("family").mean())
+    contests = list(_SELECTED.items())
+    # Without mutation, the two readings are one.
+    contests += [(f"{x}, {dice.SELECTED}", f"{x}, mutation 0") for x in dice.CHANGED]
+    verdicts = [
+        judge(f"{first} beats {second}", -every, [first], [second], signs_only=True)
+        for first, second in contests
+        if second in every
+    ]
+    yield section("Selected parents: claims", [_count_of_leads(-six), *_claims(-six), *verdicts])
+
+
 def _gains(values):
-    gains = values.sub(values["ueda"], axis=0)
+    gains = values.sub(values["ueda"], axis=0).groupby("family")
     # The sizes are fixed strata, so this error is if anything too large.
-    means, errors = gains.groupby("family").mean(), gains.groupby("family").sem()
-    table = means.map("{:+.2f}".format) + errors.map(" ± {:.2f}".format, na_action="ignore").fillna(
-        ""
-    )
-    table["ueda"] = values["ueda"].groupby("family").mean().map("{:.2f}".format)
+    errors = gains.sem().map(lambda error: "" if pd.isna(error) else f" ± {error:.2f}")
+    table = gains.mean().map("{:+.2f}".format) + errors
+    table["ueda"] = values["ueda"].groupby("family").mean().map(_rounded)
     return table
+
+
+def _rounded(value):
+    return f"{value:.2f}"
+
+
+def _leads(losses):
+    return [judge(f"both lead on {x}", losses.loc[x], BOTH, RIVALS) for x in DICE_DOMAINS]
+
+
+def _count_of_leads(losses):
+    verdicts = Counter(lead["verdict"] for lead in _leads(losses))
+    verdict = CONFIRMED if verdicts[CONFIRMED] >= 9 else REFUTED if verdicts[REFUTED] > 2 else OPEN
+    means = losses.groupby("family").mean()
+    ahead = (means[BOTH].max(axis=1) < means[RIVALS].min(axis=1)).sum()
+    counts = ", ".join(f"{count} {name}" for name, count in verdicts.items())
+    return row("both lead on nine of eleven", verdict, f"by their means on {ahead}; {counts}")
 
 
 def _claims(losses):
@@ -58,7 +103,7 @@ def _claims(losses):
     colouring, landscapes = losses.loc["graph-colouring"], losses.filter(like="-nk", axis=0)
     large = landscapes.query("family in ['nominal-nk3', 'nominal-nk4'] and dimension > 50")
     return [
-        *(judge(f"both lead on {x}", losses.loc[x], BOTH, RIVALS) for x in DICE_DOMAINS),
+        *_leads(losses),
         judge("QUBO: dice leads", qubo, ["dice"], [*RIVALS, "cv-dice"]),
         judge("NK: both lead, pooled", landscapes, BOTH, RIVALS),
         judge("NK: cv-dice beats dice", landscapes, ["cv-dice"], ["dice"]),

@@ -13,7 +13,8 @@ class Experiment:
     methods: dict
     problems: dict
     budget: int
-    seeds: int
+    seeds: int  # in the whole protocol
+    short_seeds: int  # in two hours on two cores
     options: dict = field(default_factory=dict)
 
     def narrowed(self, pattern):

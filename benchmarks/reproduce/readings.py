@@ -1,11 +1,24 @@
-"""Other readings of the two domains whose figures in the DICE paper's Table 2 we do not get."""
+"""Other readings of the DICE paper, tried where we do not get its results."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 import mixdice as md
 from mixdice.problems import Problem, quadratic_knapsack
+
+
+def with_selected_parents(eda):
+    """Its mutants come from the 100 selected points, where the paper says all 200."""
+
+    @dataclass(frozen=True, kw_only=True)
+    class SelectedParents(type(eda)):
+        def update(self, task, state, results, rng):
+            state = super().update(task, state, results, rng)
+            selected = round(self.selection * self.population)
+            return replace(state, population=state.population[:selected])  # it is best first
+
+    return SelectedParents(**vars(eda))
 
 
 def sparse_colouring(d, seed):
@@ -36,4 +49,18 @@ def repaired_knapsack(d, seed):
     return replace(penalized, name=f"repaired-knapsack-{d}", function=value)
 
 
-READINGS = {"sparse-colouring": sparse_colouring, "repaired-knapsack": repaired_knapsack}
+def zero_knapsack(d, seed):
+    """An overfull knapsack scores 0, however full."""
+    penalized = quadratic_knapsack(d, seed)
+
+    def value(params):
+        return np.maximum(penalized.function(params), 0)
+
+    return replace(penalized, name=f"zero-knapsack-{d}", function=value)
+
+
+READINGS = {
+    "sparse-colouring": sparse_colouring,
+    "repaired-knapsack": repaired_knapsack,
+    "zero-knapsack": zero_knapsack,
+}

@@ -13,6 +13,7 @@ from mixdice.problems import TALK_FUNCTIONS, Problem
 BUDGET, INNER_BUDGET, ITERATIONS = 100_000, 1500, 20
 DESIGN = 30  # the talk does not give its size
 SOLVED = 1e-8
+_SEARCH_BUDGET = DESIGN + ITERATIONS
 
 # (reals, ordinals, nominals)
 SETTINGS = [
@@ -40,21 +41,24 @@ GENTLE = {
     for name in ("cmaes", "pccmsaes")
 }
 GROUPS = {"talk": THEIRS, "gentle": GENTLE, "new": NEW, "dice-cma": {"dice-cma": "dice-cma"}}
+# On the functions, and in the Bayesian search.
+_SHORT_SEEDS = {"talk": (2, 3), "gentle": (1, 1), "new": (2, 2), "dice-cma": (2, 2)}
 
 
 def experiments(budget=BUDGET, inner_budget=INNER_BUDGET):
     direct = _problems(_function, SETTINGS)
     improvements = _problems(_first_improvement, BAYES_SETTINGS)
     small = _problems(_small_function, BAYES_SETTINGS)
-    found = []
+    found, stop = [], {"tolerance": SOLVED}
     for group, optimizers in GROUPS.items():
         searches = {label: _bayes(inner, inner_budget) for label, inner in optimizers.items()}
+        on_functions, in_search = _SHORT_SEEDS[group]
         found += [
-            Experiment(f"functions-{group}", optimizers, direct, budget, 11, {"tolerance": SOLVED}),
-            Experiment(f"ei-{group}", optimizers, improvements, inner_budget, 21),
-            Experiment(f"bayes-{group}", searches, small, DESIGN + ITERATIONS, 21),
+            Experiment(f"functions-{group}", optimizers, direct, budget, 11, on_functions, stop),
+            Experiment(f"ei-{group}", optimizers, improvements, inner_budget, 21, 5),
+            Experiment(f"bayes-{group}", searches, small, _SEARCH_BUDGET, 21, in_search),
         ]
-    return [*found, Experiment("bayes-default", {"bayes": "bayes"}, small, DESIGN + ITERATIONS, 21)]
+    return [*found, Experiment("bayes-default", {"bayes": "bayes"}, small, _SEARCH_BUDGET, 21, 3)]
 
 
 def setting_of(label):

@@ -5,11 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.reproduce.claims import by_instance, judge, save, section
-from benchmarks.reproduce.talk import THEIRS, setting_of
+from benchmarks.reproduce.talk import GENTLE, NEW, THEIRS, setting_of
 
 SIX = list(THEIRS)
 MIXES = CONTINUOUS, BALANCED, DISCRETE = "mostly continuous", "balanced", "mostly discrete"
 _STRATEGIES = ["cmaes+ea", "cmaes+umda", "pccmsaes+ea"]
+_KINDS = ("do > dn", "dn > do")  # mostly ordinals, and mostly nominals
 _DETAILED = ["(10, 1, 1)", "(5, 1, 3)", "(2, 8, 0)"]
 
 
@@ -22,14 +23,16 @@ def can_report(comparison):
 def report_functions(comparison, folder):
     """Like the other reports, draws the figures and yields the tables."""
     ackley = [x for x in comparison.problems if x.startswith("ackley")]
-    save(comparison.select(SIX, ackley).plot_convergence(), folder / "talk-ackley.png")
+    save(
+        comparison.select(_drawn(comparison), ackley).plot_convergence(), folder / "talk-ackley.png"
+    )
     # Of two runs that solve a problem, the quicker is the better.
     finals, evaluations = _rounded(by_instance(comparison)), by_instance(comparison, "evaluations")
     losses = finals.rank(axis=1) + evaluations / (2 * evaluations.max(axis=None))
     yield _standings("Functions", losses)
     solved = (evaluations < comparison.runs[0].budget).where(evaluations.notna()).astype(float)
-    yield section("Functions: share solved", solved.groupby(_mixes(solved)).mean().T)
-    ordinal, nominal = (_where(losses, kind) for kind in ("do > dn", "dn > do"))
+    yield section("Functions: share solved", _by_mix(solved))
+    ordinal, nominal = (_where(losses, kind) for kind in _KINDS)
     continuous, discrete = _mix(losses, CONTINUOUS), _mix(losses, DISCRETE)
     claims = [
         ("continuous: cmaes+umda leads", continuous, ["cmaes+umda"], SIX),
@@ -41,16 +44,17 @@ def report_functions(comparison, folder):
         *_additions(losses),
     ]
     yield _verdicts("Functions", claims)
+    yield section("Functions: median regret", comparison.medians())
 
 
 def report_improvements(comparison, folder):
-    shown = comparison.select(SIX, _detailed(comparison, ["sphere"]))
+    shown = comparison.select(_drawn(comparison), _detailed(comparison, ["sphere"]))
     save(shown.plot_convergence(), folder / "talk-ei.png")
     values = by_instance(comparison)
     losses = -_rounded(values)
     yield _standings("First EI", losses)
     shares = values.div(values.max(axis=1), axis=0)
-    yield section("First EI: mean share of the best found", shares.groupby(_mixes(shares)).mean().T)
+    yield section("First EI: mean share of the best found", _by_mix(shares))
     continuous, discrete = _mix(losses, CONTINUOUS), _mix(losses, DISCRETE)
     claims = [
         ("discrete: random+ea leads", discrete, ["random+ea"], set(SIX) - {"pccmsaes+ea"}),
@@ -60,14 +64,18 @@ def report_improvements(comparison, folder):
         *_additions(losses),
     ]
     yield _verdicts("First EI", claims)
+    yield section("First EI: median", comparison.medians())
 
 
 def report_bayes(comparison, improvements, folder):
-    shown = comparison.select(SIX, _detailed(comparison, ["sphere", "ackley"]))
+    shown = comparison.select(_drawn(comparison), _detailed(comparison, ["sphere", "ackley"]))
     save(shown.plot_convergence(), folder / "talk-bayes.png")
-    save(_matrices(comparison.select(SIX)), folder / "talk-wins.png")
+    rivals = [x for x in comparison.methods if x in {*SIX, *NEW, "dice-cma"}]
+    save(_matrices(comparison.select(rivals)), folder / "talk-wins.png")
     losses = _rounded(by_instance(comparison))
     yield _standings("Bayesian search", losses)
+    ratios = np.log(losses.div(losses["random"], axis=0))
+    yield section("Bayesian search: regret over random's, geometric mean", np.exp(_by_mix(ratios)))
     weakest = ["random", "cmaes+random"]
     claims = [
         ("pccmsaes+ea leads overall", losses, ["pccmsaes+ea"], SIX),
@@ -78,6 +86,7 @@ def report_bayes(comparison, improvements, folder):
     ]
     yield _verdicts("Bayesian search", claims)
     yield _does_it_pay(by_instance(improvements)[SIX], losses[SIX])
+    yield section("Bayesian search: median regret", comparison.medians())
 
 
 def _does_it_pay(improvements, regrets):
@@ -96,12 +105,35 @@ def _standings(title, losses):
     ranks = losses[SIX].dropna().rank(axis=1)
     for added in losses.columns.drop(SIX):
         ranks[added] = losses[[*SIX, added]].dropna().rank(axis=1)[added]
-    means = ranks.groupby(_mixes(ranks)).mean().T.assign(overall=ranks.mean(), runs=ranks.count())
-    return section(f"{title}: mean rank", means.round(1))
+    return section(f"{title}: mean rank", _by_mix(ranks).assign(runs=ranks.count()).round(1))
+
+
+def _by_mix(table):
+    means = table.groupby(_mixes(table)).mean().reindex(MIXES).T
+    return means.assign(overall=table.mean())
+
+
+def _drawn(comparison):
+    return [x for x in comparison.methods if x in {*SIX, "cmaes+dice", "dice-cma"}]
 
 
 def _additions(losses):
-    return [(f"{x} beats cmaes+umda", losses, [x], ["cmaes+umda"]) for x in losses if x not in SIX]
+    claims = [
+        (f"{x} beats cmaes+umda", losses, [x], ["cmaes+umda"]) for x in losses if x not in SIX
+    ]
+    if set(GENTLE) <= set(losses):
+        cma, pccmsa = GENTLE
+        claims += [
+            *(
+                (f"κ = 0.3, {kind}: the EA beats UMDA", _where(losses, kind), [cma], ["cmaes+umda"])
+                for kind in _KINDS
+            ),
+            *(
+                (f"κ = 0.3, {x}: pccmsaes leads", _mix(losses, x), [pccmsa], [cma, "cmaes+umda"])
+                for x in MIXES
+            ),
+        ]
+    return claims
 
 
 def _verdicts(title, claims):
@@ -113,7 +145,7 @@ def _verdicts(title, claims):
 
 
 def _matrices(comparison):
-    figure = Figure((12, 4), layout="constrained")
+    figure = Figure((15, 5.6), layout="constrained")
     for axes, mix in zip(figure.subplots(1, len(MIXES), sharey=True), MIXES):
         problems = [x for x in comparison.problems if _mix_of(x) == mix]
         # As in the talk, a cell is how often the column beats the row.
@@ -121,10 +153,10 @@ def _matrices(comparison):
         axes.imshow(shares, vmin=0, vmax=1.4, cmap="Blues")
         for (row, column), share in np.ndenumerate(shares):
             axes.text(
-                column, row, "" if row == column else f"{share:.0%}", ha="center", va="center"
+                column, row, "" if row == column else f"{100 * share:.0f}", ha="center", va="center"
             )
-        axes.set_title(f"{mix} ({len(problems)} problems)")
-        axes.set_xticks(range(len(shares)), shares.columns, rotation=30, ha="right")
+        axes.set_title(f"{mix}: % of {len(problems)} problems")
+        axes.set_xticks(range(len(shares)), shares.columns, rotation=45, ha="right")
         axes.set_yticks(range(len(shares)), shares.index)
     return figure
 

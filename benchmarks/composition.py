@@ -13,6 +13,7 @@ import pandas as pd
 import mixdice as md
 from benchmarks.mixed_peers import catcmawm, pycma
 from benchmarks.mixed_suite import REPORTING, continuous
+from benchmarks.reproduce.readings import SingleRun
 from mixdice.comparison import compare
 from mixdice.methods import EA, Compose
 from mixdice.problems.mixed import TALK_FUNCTIONS, ackley, ellipsoid, sphere
@@ -54,10 +55,6 @@ def noise():
             noisy, problem.space, budget, method=method, seed=seed, vectorized=True
         ).model
         return problem({"real": np.array(list(model["centre"].values()))})
-
-    class SingleRun(md.methods.CMAES):
-        def converged(self, task, state):
-            return False
 
     methods = {"pccmsaes": "pccmsaes", "cmaes, no restarts": SingleRun(), "cmaes": "cmaes"}
     return pd.DataFrame(

@@ -8,11 +8,11 @@ from functools import partial
 
 import mixdice as md
 from mixdice.methods import CVDICE, DICE
+from mixdice.models.repair import REPAIRS
 from mixdice.problems import DICE_DOMAINS
 
 BUDGET = 20_200
 FIRST_SEED = 6  # earlier instances were seen during development
-REPAIRS = ("clip", "nearest", "weighted")
 
 
 def measure(methods, domains, sizes, runs, budget=BUDGET, storage=None, repeats=True):
@@ -63,7 +63,7 @@ def repair(storage):
     show(measure({x: DICE(repair=x) for x in REPAIRS}, domains, [50], 10, storage=storage))
     categorical = {f"cv-dice {x}": CVDICE(repair=x) for x in REPAIRS}
     categorical["cv-dice poisson"] = CVDICE(sampling="poisson")
-    show(measure(categorical, ["nominal-nk2"], [25], 10, storage=storage))
+    show(measure(categorical, ["nominal-nk3", "graph-colouring"], [50], 10, storage=storage))
 
 
 if __name__ == "__main__":

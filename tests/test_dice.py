@@ -9,17 +9,18 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import mutual_info_score
 
 import mixdice as md
-from mixdice.methods import BMDA, CVDICE, DICE, EDAM, MIMIC, UEDA
+from mixdice.methods import BMDA, CVDICE, DICE, EDAM, MIMIC, UEDA, Compose
 from mixdice.models.marginals import discretize, frequencies
 from mixdice.models.onehot import OneHot
 from mixdice.models.trees import greedy_chain, spanning_tree
-from mixdice.problems import multary_qubo
+from mixdice.problems import multary_qubo, sphere
 
 LINKING = [
     DICE(),
     DICE(repair="nearest"),
     DICE(repair="weighted"),
     CVDICE(),
+    CVDICE(repair="clip"),
     CVDICE(repair="nearest", sampling="poisson"),
     MIMIC(),
     MIMIC(structure="chain"),
@@ -122,6 +123,28 @@ def test_only_cv_dice_sees_a_dependence_without_correlation():
         sample = resample(method, points, levels)
         agreement[method.name] = np.mean((sample[:, 0] == 1) == sample[:, 1])
     assert agreement["dice"] < 0.6 < 0.85 < agreement["cv-dice"]
+
+
+def test_cv_dice_by_default_keeps_weak_dependences_as_the_nearest_matrix_does():
+    rng = np.random.default_rng(0)
+    points = rng.integers(4, size=(20_000, 2))
+    copied = rng.random(len(points)) < 0.2
+    points[copied, 1] = points[copied, 0]
+
+    def agreement(**options):
+        return np.equal(*resample(CVDICE(**options), points, np.array([4, 4])).T).mean()
+
+    assert agreement() == pytest.approx(agreement(repair="nearest"), abs=0.01)
+    assert agreement() > agreement(repair="clip") + 0.03
+
+
+def test_cv_dice_clips_in_a_composition():
+    def points(**options):
+        problem, method = sphere(2, 0, 4), Compose("cmaes", CVDICE(**options))
+        result = md.minimize(problem, problem.space, 200, method=method, seed=0, vectorized=True)
+        return result.to_pandas()["value"].tolist()
+
+    assert points() == points(repair="clip") != points(repair="shift")
 
 
 @pytest.mark.parametrize("method", LINKING, ids=repr)

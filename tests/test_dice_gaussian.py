@@ -9,7 +9,7 @@ from scipy import integrate, optimize, special
 from mixdice.models import DichotomisedGaussian, clip_correlation, nearest_correlation
 from mixdice.models.dice import TOLERANCE
 from mixdice.models.latent import latent_correlation
-from mixdice.models.repair import repaired_factor
+from mixdice.models.repair import REPAIRS, repaired_factor
 
 MARGINALS = [
     [0.5, 0.5],
@@ -68,7 +68,7 @@ def test_a_large_matrix_is_solved_like_its_pairs():
         assert reached == pytest.approx(covariance[i, j], abs=1e-5)
 
 
-@pytest.mark.parametrize("repair", ["clip", "nearest", "weighted"])
+@pytest.mark.parametrize("repair", REPAIRS)
 def test_samples_have_the_moments_and_values_of_the_data(repair):
     rng = np.random.default_rng(1)
     a, b, c = (rng.normal(size=(5000, 3)) @ [[1, 0.8, -0.5], [0, 0.6, 0.2], [0, 0, 0.8]]).T
@@ -91,7 +91,7 @@ def test_samples_have_the_given_moments():
     assert (model.sample(9, seed=3) == model.sample(9, seed=3)).all()
 
 
-@pytest.mark.parametrize("repair", ["clip", "nearest", "weighted"])
+@pytest.mark.parametrize("repair", REPAIRS)
 def test_constant_identical_and_opposite_variables(repair):
     x = np.random.default_rng(0).integers(3, size=300)
     model = DichotomisedGaussian.fit(np.stack([x, x, 2 - x, 0 * x + 7], 1), repair=repair)
@@ -184,3 +184,19 @@ def test_the_repair_in_single_precision_is_that_in_double(repair):
     quick = repaired_factor(matrix.astype(np.float32), repair, marginals, TOLERANCE)
     assert quick.dtype == np.float32
     assert quick @ quick.T == pytest.approx(exact @ exact.T, abs=2 * TOLERANCE)
+
+
+def test_the_shift_is_the_one_that_keeps_the_trace():
+    matrix = indefinite(8, 4)
+    values, vectors = np.linalg.eigh(matrix)
+    shift = optimize.brentq(lambda c: np.maximum(values - c, 0).sum() - 8, 0, 1)
+    kept = vectors * np.maximum(values - shift, 0) @ vectors.T
+    factor = repaired_factor(matrix, "shift", np.full((8, 2), 0.5), 0)
+    assert factor @ factor.T == pytest.approx(kept / np.outer(*[np.diag(kept) ** 0.5] * 2))
+
+
+def test_a_large_shift_leaves_an_independent_variable_alive():
+    matrix = np.sign(indefinite(60, 7))
+    matrix[0] = matrix[:, 0] = np.eye(60)[0]
+    factor = repaired_factor(matrix, "shift", np.full((60, 2), 0.5), 0)
+    assert factor @ factor[0] == pytest.approx(matrix[0])

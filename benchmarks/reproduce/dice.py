@@ -23,10 +23,21 @@ GROUPS = {
     },
     "cv-dice": {"cv-dice": methods.CVDICE(repair="nearest", **_LOOP)},
     "cv-dice-clipped": {"cv-dice clipped": methods.CVDICE(repair="clip", **_LOOP)},
+    "shifted": {
+        "dice shifted": methods.DICE(repair="shift", **_LOOP),
+        "cv-dice shifted": methods.CVDICE(repair="shift", **_LOOP),
+    },
     "anneal": {"anneal": "anneal"},
     "auto": {"auto": "auto"},
 }
-_SHORT_SEEDS = {"edas": 15, "cv-dice": 15, "cv-dice-clipped": 4, "anneal": 2, "auto": 1}
+_SHORT_SEEDS = {
+    "edas": 12,
+    "cv-dice": 12,
+    "cv-dice-clipped": 4,
+    "shifted": 4,
+    "anneal": 2,
+    "auto": 1,
+}
 RIVALS, BOTH = ["ueda", "edam", "bmda", "mimic"], ["dice", "cv-dice"]
 _SIX = {name: (GROUPS["edas"] | GROUPS["cv-dice"])[name] for name in RIVALS + BOTH}
 # The paper reports that its mutation rate and decay were the best that it tried.

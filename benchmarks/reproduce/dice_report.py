@@ -117,7 +117,9 @@ def _claims(losses):
 
 
 def _additions(losses):
-    contests = [([x], [f"{x} clipped"]) for x in BOTH] + [([x], BOTH) for x in ("anneal", "auto")]
+    repairs = [("", " clipped"), ("", " shifted"), (" shifted", " clipped")]
+    contests = [([x + first], [x + second]) for x in BOTH for first, second in repairs]
+    contests += [([x], BOTH) for x in ("anneal", "auto")]
     return [
         judge(f"{better[0]} beats {' and '.join(worse)}", losses, better, worse, signs_only=True)
         for better, worse in contests

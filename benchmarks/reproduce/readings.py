@@ -1,4 +1,4 @@
-"""Other readings of the DICE paper, tried where we do not get its results."""
+"""Other readings of the two papers, tried where we do not get their results."""
 
 from dataclasses import dataclass, replace
 
@@ -6,6 +6,13 @@ import numpy as np
 
 import mixdice as md
 from mixdice.problems import Problem, quadratic_knapsack
+
+
+class SingleRun(md.methods.CMAES):
+    """CMA-ES without restarts."""
+
+    def converged(self, task, state):
+        return False
 
 
 def with_selected_parents(eda):

@@ -7,6 +7,7 @@ import numpy as np
 
 import mixdice as md
 from benchmarks.reproduce.experiment import Experiment
+from benchmarks.reproduce.readings import SingleRun
 from mixdice.methods import EA, Bayes, Compose
 from mixdice.problems import TALK_FUNCTIONS, Problem
 
@@ -40,9 +41,11 @@ GENTLE = {
     f"{name}+gentle ea": Compose(name, EA(kappa=0.3, circular=True))
     for name in ("cmaes", "pccmsaes")
 }
+# The talk does not say whether its CMA-ES restarts.
+SINGLE = {"single cmaes+umda": Compose(SingleRun(), "umda")}
 GROUPS = {"talk": THEIRS, "gentle": GENTLE, "new": NEW, "dice-cma": {"dice-cma": "dice-cma"}}
 # On the functions, and in the Bayesian search.
-_SHORT_SEEDS = {"talk": (2, 3), "gentle": (1, 1), "new": (2, 2), "dice-cma": (2, 2)}
+_SHORT_SEEDS = {"talk": (2, 5), "gentle": (1, 1), "new": (2, 2), "dice-cma": (2, 2)}
 
 
 def experiments(budget=BUDGET, inner_budget=INNER_BUDGET):
@@ -58,7 +61,11 @@ def experiments(budget=BUDGET, inner_budget=INNER_BUDGET):
             Experiment(f"ei-{group}", optimizers, improvements, inner_budget, 21, 5),
             Experiment(f"bayes-{group}", searches, small, _SEARCH_BUDGET, 21, in_search),
         ]
-    return [*found, Experiment("bayes-default", {"bayes": "bayes"}, small, _SEARCH_BUDGET, 21, 3)]
+    return [
+        *found,
+        Experiment("functions-single", SINGLE, direct, budget, 11, 2, stop),
+        Experiment("bayes-default", {"bayes": "bayes"}, small, _SEARCH_BUDGET, 21, 5),
+    ]
 
 
 def setting_of(label):

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.reproduce.claims import by_instance, judge, save, section
-from benchmarks.reproduce.talk import GENTLE, NEW, THEIRS, setting_of
+from benchmarks.reproduce.talk import GENTLE, NEW, SINGLE, THEIRS, setting_of
 
 SIX = list(THEIRS)
 MIXES = CONTINUOUS, BALANCED, DISCRETE = "mostly continuous", "balanced", "mostly discrete"
@@ -43,6 +43,17 @@ def report_functions(comparison, folder):
         ("discrete: cmaes+random trails", discrete, [*_STRATEGIES, "random+ea"], ["cmaes+random"]),
         *_additions(losses),
     ]
+    if set(SINGLE) <= set(losses):
+        families = discrete.index.get_level_values("family")
+        claims += [
+            (
+                f"discrete {x}: pccmsaes+ea beats a single run",
+                discrete[families == x],
+                ["pccmsaes+ea"],
+                SINGLE,
+            )
+            for x in families.unique()
+        ]
     yield _verdicts("Functions", claims)
     yield section("Functions: median regret", comparison.medians())
 

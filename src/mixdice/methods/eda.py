@@ -1,6 +1,6 @@
 """The six algorithms of the DICE paper (Lane, Azad and Ryan): one loop, and a model for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mixdice.errors import check_choice, whole_number
 from mixdice.methods.eda_loop import EDA, Model
@@ -10,13 +10,14 @@ from mixdice.models.marginals import Independent
 from mixdice.models.onehot import SAMPLINGS, OneHot
 from mixdice.models.repair import REPAIRS
 from mixdice.models.trees import Trees
+from mixdice.protocol import Task
 
 
 @dataclass(frozen=True, kw_only=True)
 class DICE(EDA):
     """Learns the correlation of every pair of variables, as a Gaussian cut into levels.
 
-    repair: What makes the correlations consistent: "clip", "nearest" or "weighted".
+    repair: What makes the correlations consistent: "clip", "shift", "nearest" or "weighted".
     """
 
     repair: str = "clip"
@@ -36,24 +37,29 @@ class DICE(EDA):
 class CVDICE(EDA):
     """DICE for categories: learns the correlation of every pair of levels.
 
-    repair: As for `DICE`.
+    repair: As for `DICE`. By default "shift", and "clip" in a composition, whose few points give
+        correlations that are better weakened.
     sampling: How one level of a variable is picked: "pareto", or sequential "poisson" sampling.
     """
 
-    repair: str = "clip"
+    repair: str | None = None
     sampling: str = "pareto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("repair", self.repair, REPAIRS)
+        check_choice("repair", self.repair, (*REPAIRS, None))
         check_choice("sampling", self.sampling, SAMPLINGS)
 
     @property
     def name(self) -> str:
         return "cv-dice"
 
+    def resolve(self, task: Task) -> EDA:
+        super().resolve(task)
+        return self if self.repair or task.columns is None else replace(self, repair="clip")
+
     def model(self, levels: Array) -> Model:
-        return OneHotGaussian(OneHot(levels), self.repair, self.sampling)
+        return OneHotGaussian(OneHot(levels), self.repair or "shift", self.sampling)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,8 @@ from scipy.linalg import get_lapack_funcs
 
 from mixdice.models.arrays import Array
 
-REPAIRS = ("clip", "nearest", "weighted")
+REPAIRS = ("clip", "shift", "nearest", "weighted")
+_LARGEST_SHIFT = 0.9  # leaves every variable a tenth of its variance
 _MOST_NEWTON_STEPS = 100
 _MOST_GRADIENT_STEPS = 5000
 
@@ -46,6 +47,10 @@ def repaired_factor(matrix: Array, repair: str, marginals: Array, tolerance: flo
         return factor
     if repair == "clip":
         return _clipped_factor(*_eigen(matrix))
+    if repair == "shift":
+        # Clipping alone adds to the trace, and scaling that back weakens every correlation.
+        values, vectors = _eigen(matrix)
+        return _clipped_factor(values - min(_excess(values, len(values)), _LARGEST_SHIFT), vectors)
     # A variable that seldom leaves one level says little about its correlations.
     impurity = np.maximum(1 - (marginals**2).sum(axis=1), 1e-4)
     weights = np.sqrt(impurity) if repair == "weighted" else np.ones(len(matrix))
@@ -85,6 +90,11 @@ def _clipped_factor(values: Array, vectors: Array) -> Array:
     return root / np.sqrt(np.einsum("ij,ij->i", root, root))[:, None]
 
 
+def _excess(values: Array, trace: float) -> float:
+    """The c with Σ max(λ - c, 0) = `trace`, for rising λ: a projection onto a simplex."""
+    return float(((values[::-1].cumsum() - trace) / np.arange(1, len(values) + 1)).max())
+
+
 class _Dual(NamedTuple):
     """θ(y) = ½‖(G + diag y)₊‖² - bᵀy, whose minimum gives (G + diag y)₊ the diagonal b."""
 
@@ -98,10 +108,8 @@ class _Dual(NamedTuple):
     def at(cls, shift: Array, matrix: Array, diagonal: Array) -> "_Dual":
         """At `shift` plus the constant that is best, which needs no further eigenvectors."""
         values, vectors = _eigen(matrix + np.diag(shift))
-        # It makes the kept values sum to the diagonal's sum, as in a projection onto a simplex.
-        excess = values[::-1].cumsum() - diagonal.sum()
-        constant = -float((excess / np.arange(1, len(values) + 1)).max())
-        shift, values = shift + constant, values + constant
+        excess = _excess(values, diagonal.sum())
+        shift, values = shift - excess, values - excess
         kept = np.maximum(values, 0)
         objective = float(kept @ kept / 2 - diagonal @ shift)
         return cls(shift, values, vectors, objective, vectors**2 @ kept - diagonal)

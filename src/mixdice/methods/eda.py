@@ -37,8 +37,7 @@ class DICE(EDA):
 class CVDICE(EDA):
     """DICE for categories: learns the correlation of every pair of levels.
 
-    repair: As for `DICE`. By default "shift", and "clip" in a composition, whose few points give
-        correlations that are better weakened.
+    repair: As for `DICE`. By default "shift", and "clip" in a composition.
     sampling: How one level of a variable is picked: "pareto", or sequential "poisson" sampling.
     """
 

@@ -338,6 +338,11 @@ def test_plots_show_the_numbers():
     figures[1].savefig(io.BytesIO(), format="svg")
 
 
+def test_the_band_of_two_runs_spans_both():
+    (axes,) = ending_at({"a": [1, 3]}).plot_convergence().axes
+    assert set(axes.collections[0].get_paths()[0].vertices[:, 1]) == {1, 3}
+
+
 def test_problems_with_one_name_are_told_apart_by_size():
     problems = [replace(bowl(size=size), name="bowl") for size in (2, 3)]
     assert compare("random", problems, 3, 1).problems == ["bowl d=2", "bowl d=3"]

@@ -5,11 +5,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.reproduce.claims import by_instance, judge, save, section
-from benchmarks.reproduce.talk import GENTLE, NEW, SINGLE, THEIRS, setting_of
+from benchmarks.reproduce.talk import DESIGN, GENTLE, ITERATIONS, NEW, SINGLE, THEIRS, setting_of
 
 SIX = list(THEIRS)
 MIXES = CONTINUOUS, BALANCED, DISCRETE = "mostly continuous", "balanced", "mostly discrete"
 _STRATEGIES = ["cmaes+ea", "cmaes+umda", "pccmsaes+ea"]
+_WEAKEST = ["random", "cmaes+random"]
 _KINDS = ("do > dn", "dn > do")  # mostly ordinals, and mostly nominals
 _DETAILED = ["(10, 1, 1)", "(5, 1, 3)", "(2, 8, 0)"]
 
@@ -68,7 +69,8 @@ def report_improvements(comparison, folder):
     yield section("First EI: mean share of the best found", _by_mix(shares))
     continuous, discrete = _mix(losses, CONTINUOUS), _mix(losses, DISCRETE)
     claims = [
-        ("discrete: random+ea leads", discrete, ["random+ea"], set(SIX) - {"pccmsaes+ea"}),
+        ("discrete: random+ea is good", discrete, ["random+ea"], _WEAKEST),
+        *((f"{x}: cmaes+umda leads", _mix(losses, x), ["cmaes+umda"], SIX) for x in MIXES),
         ("discrete: pccmsaes+ea beats random+ea", discrete, ["pccmsaes+ea"], ["random+ea"]),
         ("continuous: the strategies lead", continuous, _STRATEGIES, ["random", "random+ea"]),
         ("pccmsaes+ea leads overall", losses, ["pccmsaes+ea"], SIX),
@@ -79,19 +81,20 @@ def report_improvements(comparison, folder):
 
 
 def report_bayes(comparison, improvements, folder):
-    shown = comparison.select(_drawn(comparison), _detailed(comparison, ["sphere", "ackley"]))
-    save(shown.plot_convergence(), folder / "talk-bayes.png")
+    figure = comparison.select(SIX, _detailed(comparison, ["sphere", "ackley"])).plot_convergence()
+    for axes in figure.axes:
+        axes.set(xscale="linear", xlim=(DESIGN, DESIGN + ITERATIONS))
+    save(figure, folder / "talk-bayes.png")
     rivals = [x for x in comparison.methods if x in {*SIX, *NEW, "dice-cma"}]
     save(_matrices(comparison.select(rivals)), folder / "talk-wins.png")
     losses = _rounded(by_instance(comparison))
     yield _standings("Bayesian search", losses)
     ratios = np.log(losses.div(losses["random"], axis=0))
     yield section("Bayesian search: regret over random's, geometric mean", np.exp(_by_mix(ratios)))
-    weakest = ["random", "cmaes+random"]
     claims = [
         ("pccmsaes+ea leads overall", losses, ["pccmsaes+ea"], SIX),
         *((f"{x}: pccmsaes+ea leads", _mix(losses, x), ["pccmsaes+ea"], SIX) for x in MIXES),
-        ("random and cmaes+random trail", losses, set(SIX) - set(weakest), weakest),
+        ("random and cmaes+random trail", losses, set(SIX) - set(_WEAKEST), _WEAKEST),
         ("continuous: cmaes+umda leads", _mix(losses, CONTINUOUS), ["cmaes+umda"], SIX),
         *_additions(losses),
     ]
@@ -112,10 +115,10 @@ def _does_it_pay(improvements, regrets):
 
 
 def _standings(title, losses):
-    """An added method is ranked as if it alone joined the six, on the instances that it has run."""
+    """An added method is ranked as if it alone joined the six, and scaled back to 1 to 6."""
     ranks = losses[SIX].dropna().rank(axis=1)
     for added in losses.columns.drop(SIX):
-        ranks[added] = losses[[*SIX, added]].dropna().rank(axis=1)[added]
+        ranks[added] = 1 + (losses[[*SIX, added]].dropna().rank(axis=1)[added] - 1) * 5 / 6
     return section(f"{title}: mean rank", _by_mix(ranks).assign(runs=ranks.count()).round(1))
 
 

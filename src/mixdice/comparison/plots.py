@@ -24,9 +24,8 @@ def convergence(problems: Mapping[str, Scores], methods: list[str]) -> Figure:
         for method, curves in scores.curves.items():
             losses = np.array([curve.after(grid) for curve in curves.values()])
             # Quantiles that are runs' own values, since a run with no result yet is at infinity.
-            low, middle, high = scores.sign * np.quantile(
-                losses, [0.25, 0.5, 0.75], axis=0, method="higher"
-            )
+            low = scores.sign * np.quantile(losses, 0.25, axis=0, method="lower")
+            middle, high = scores.sign * np.quantile(losses, [0.5, 0.75], axis=0, method="higher")
             style = _style(methods, method)
             axes.step(grid, middle, where="post", **style)
             axes.fill_between(grid, low, high, step="post", color=style["color"], alpha=0.15, lw=0)

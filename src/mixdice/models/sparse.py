@@ -198,7 +198,8 @@ def _propagate(terms: _Terms, regressions: Sequence[_Regression]) -> tuple[Array
         present = chances[sets]
         if error < 1.3 * least:
             found, least = (present * means, chances, error), min(error, least)
-        prior = prior + _DAMPING * (_match(beliefs, slabs[classes], present) - prior)
+        matched = _match(beliefs, variances, means, slabs[classes], present)
+        prior = prior + _DAMPING * (matched - prior)
         # MacKay's update, held back where the data say little
         squares = np.bincount(classes, present * means**2) + 0.1 * slabs
         determined = np.bincount(classes, present * precision * variances) + 0.1
@@ -214,14 +215,13 @@ def _chances(evidence: Array, orders: Array, chances: Array) -> Array:
     return chances
 
 
-def _match(beliefs: Array, slabs: Array, present: Array) -> Array:
+def _match(beliefs: Array, variances: Array, means: Array, slabs: Array, present: Array) -> Array:
     """The variance and mean of a normal prior that gives the true prior's posterior moments.
 
     Where that would be wider than the slab, or does not exist, it is a narrowed slab.
+    `variances` and `means` are those of the posterior if the term is present.
     """
     precision, pull = beliefs
-    variances = 1 / (1 / slabs + precision)
-    means = pull * variances
     spread = np.maximum(present * (variances + (1 - present) * means**2), 1e-14)
     added = 1 / spread - precision
     matched = added > 0.5 / slabs

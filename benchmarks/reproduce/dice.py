@@ -66,9 +66,9 @@ def experiments(budget=BUDGET):
     selected = {f"{name}, {SELECTED}": with_selected_parents(eda) for name, eda in _SIX.items()}
     return [
         *(
-            Experiment(f"dice-{group}", GROUPS[group], problems, budget, 100 * times, short * times)
-            for group, short in _SHORT_SEEDS.items()
-            for problems, times in [(others, 1), (twice, 2)]
+            Experiment(f"dice-{name}", group, problems, budget, 100 * k, _SHORT_SEEDS[name] * k)
+            for name, group in GROUPS.items()
+            for problems, k in [(others, 1), (twice, 2)]
         ),
         Experiment("dice-settings", changed, some_sizes, budget, 100, 4),
         Experiment("dice-selected", selected, some_sizes, budget, 100, 4),

@@ -19,7 +19,7 @@ from benchmarks.reproduce.dice import BOTH, RIVALS
 from mixdice.problems import DICE_DOMAINS
 
 _SELECTED = {f"{name}, {dice.SELECTED}": name for name in RIVALS + BOTH}
-_FIGURES = {"figure-4": "-nk", "figure-5": "multary", "table-2": "sat|colouring|knapsack"}
+_FIGURES = {"figure-4": "-nk", "figure-5": "multary", "table-2": "|".join(dice.TABLE_2)}
 
 
 def can_report(comparison, methods=RIVALS + BOTH):
@@ -40,7 +40,7 @@ def report(comparison, folder):
     yield section("Runs", every.count().rename("runs"))
     yield section("Mean best value: UEDA's, and the others' gain on it", _gains(values))
     yield section("Table 2", six.loc[list(dice.TABLE_2)].groupby("family").mean().map(_rounded).T)
-    yield section("The paper's claims", [_count_of_leads(-six), *_claims(-six)])
+    yield section("The paper's claims", _claims(-six))
     yield section("Repairs and references", _additions(-values))
     seconds = by_instance(comparison, "seconds")[values.columns]
     yield section("The method's own CPU seconds a run", seconds.groupby("dimension").mean())
@@ -61,15 +61,10 @@ def _report_selected(every):
     yield section("Selected parents: gain on UEDA", _gains(six))
     gains = (six - every[RIVALS + BOTH]).dropna()
     yield section("Selected parents: gain on the paper's loop", gains.groupby("family").mean())
-    contests = list(_SELECTED.items())
+    contests = [([label], [name]) for label, name in _SELECTED.items()]
     # Without mutation, the two readings are one.
-    contests += [(f"{x}, {dice.SELECTED}", f"{x}, mutation 0") for x in dice.CHANGED]
-    verdicts = [
-        judge(f"{first} beats {second}", -every, [first], [second], signs_only=True)
-        for first, second in contests
-        if second in every
-    ]
-    yield section("Selected parents: claims", [_count_of_leads(-six), *_claims(-six), *verdicts])
+    contests += [([f"{x}, {dice.SELECTED}"], [f"{x}, mutation 0"]) for x in dice.CHANGED]
+    yield section("Selected parents: claims", _claims(-six) + _contests(-every, contests))
 
 
 def _gains(values):
@@ -85,12 +80,8 @@ def _rounded(value):
     return f"{value:.2f}"
 
 
-def _leads(losses):
-    return [judge(f"both lead on {x}", losses.loc[x], BOTH, RIVALS) for x in DICE_DOMAINS]
-
-
-def _count_of_leads(losses):
-    verdicts = Counter(lead["verdict"] for lead in _leads(losses))
+def _count_of_leads(leads, losses):
+    verdicts = Counter(lead["verdict"] for lead in leads)
     verdict = CONFIRMED if verdicts[CONFIRMED] >= 9 else REFUTED if verdicts[REFUTED] > 2 else OPEN
     means = losses.groupby("family").mean()
     ahead = (means[BOTH].max(axis=1) < means[RIVALS].min(axis=1)).sum()
@@ -102,8 +93,10 @@ def _claims(losses):
     qubo, knapsack = losses.loc["multary-qubo"], losses.loc["quadratic-knapsack"]
     colouring, landscapes = losses.loc["graph-colouring"], losses.filter(like="-nk", axis=0)
     large = landscapes.query("family in ['nominal-nk3', 'nominal-nk4'] and dimension > 50")
+    leads = [judge(f"both lead on {x}", losses.loc[x], BOTH, RIVALS) for x in DICE_DOMAINS]
     return [
-        *_leads(losses),
+        _count_of_leads(leads, losses),
+        *leads,
         judge("QUBO: dice leads", qubo, ["dice"], [*RIVALS, "cv-dice"]),
         judge("NK: both lead, pooled", landscapes, BOTH, RIVALS),
         judge("NK: cv-dice beats dice", landscapes, ["cv-dice"], ["dice"]),
@@ -120,6 +113,11 @@ def _additions(losses):
     repairs = [("", " clipped"), ("", " shifted"), (" shifted", " clipped")]
     contests = [([x + first], [x + second]) for x in BOTH for first, second in repairs]
     contests += [([x], BOTH) for x in ("anneal", "auto")]
+    return _contests(losses, contests)
+
+
+def _contests(losses, contests):
+    """A verdict on each (better, worse) whose methods have all run."""
     return [
         judge(f"{better[0]} beats {' and '.join(worse)}", losses, better, worse, signs_only=True)
         for better, worse in contests

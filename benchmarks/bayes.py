@@ -16,7 +16,8 @@ import pandas as pd
 import mixdice as md
 from benchmarks import bayes_peers
 from benchmarks.bayes_suite import SUITE, arylation
-from benchmarks.mixed_suite import REPORTING, by_seed, mixint, thirds
+from benchmarks.instances import REPORTING
+from benchmarks.mixed_suite import by_seed, mixint, thirds
 from mixdice.comparison import Comparison, compare
 from mixdice.methods.bayes import Bayes
 from mixdice.problems import combinatorial
@@ -38,7 +39,7 @@ HANDOVER = [
     (300, "portfolio", DISCRETE),
     (1000, "dice-cma", [MIXED[3], MIXED[6]]),
 ]
-on_suite = partial(compare, problems=by_seed(SUITE, REPORTING), budget=100, tolerance=1e-8)
+on_suite = partial(compare, problems=by_seed(SUITE), budget=100, tolerance=1e-8)
 
 
 def record(arguments):
@@ -121,7 +122,7 @@ def handover(arguments):
     for budget, rival, factories in HANDOVER:
         if arguments.budget in (None, budget):
             storage = arguments.folder and arguments.folder / f"{rival}-{budget}.jsonl"
-            problems = by_seed(factories, REPORTING)
+            problems = by_seed(factories)
             runs = compare(["bayes", rival], problems, budget, storage=storage, **shared)
             table = runs.medians().assign(speedup=runs.speedups("bayes")[rival])
             print(f"{budget} evaluations", table, sep="\n", flush=True)

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 import mixdice as md
+from benchmarks.instances import REPORTING
 from benchmarks.mixed_peers import catcmawm, pycma
-from benchmarks.mixed_suite import REPORTING, continuous
+from benchmarks.mixed_suite import continuous
 from benchmarks.reproduce.readings import SingleRun
 from mixdice.comparison import compare
 from mixdice.methods import EA, Compose

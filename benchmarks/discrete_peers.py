@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.discrete_suite import BUDGET, TOLERANCE, TUNING, by_seed, suite
+from benchmarks.discrete_suite import BUDGET, TOLERANCE, by_seed, suite
+from benchmarks.instances import TUNING
 from mixdice.comparison import compare
 
 RECORDED = Path(__file__).parent / "recorded"

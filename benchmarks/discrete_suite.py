@@ -13,10 +13,10 @@ import ioh
 import numpy as np
 
 import mixdice as md
+from benchmarks.instances import reported
 from mixdice.problems import combinatorial, files
 from mixdice.problems.problem import Problem
 
-TUNING, REPORTING = range(1, 6), range(6, 11)
 BUDGET, TOLERANCE = 20_000, 1e-6
 
 
@@ -79,9 +79,6 @@ def suite(data=None):
     return problems
 
 
-def by_seed(problems, instances=REPORTING):
-    """The problems as `compare` takes them: seeds take turns at the instances."""
-    return {
-        name: lambda seed, make=make: make(instances[seed % len(instances)])
-        for name, make in problems.items()
-    }
+def by_seed(problems):
+    """The problems as `compare` takes them."""
+    return {name: partial(reported, make) for name, make in problems.items()}

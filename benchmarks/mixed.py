@@ -24,8 +24,8 @@ from mixdice.methods.dice_cma import DiceCMA
 
 BUDGET, TOLERANCE = 5000, 1e-8
 RECORDED = Path(__file__).parent / "recorded" / "mixed.jsonl"
-MIXED = suite.by_seed(suite.MIXED, suite.REPORTING)
-COUPLED = suite.by_seed(suite.COUPLED, suite.REPORTING)
+MIXED = suite.by_seed(suite.MIXED)
+COUPLED = suite.by_seed(suite.COUPLED)
 
 
 def run(options, methods, problems, budget=BUDGET):

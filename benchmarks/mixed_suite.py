@@ -11,11 +11,10 @@ import cocoex
 import numpy as np
 
 import mixdice as md
+from benchmarks.instances import reported
 from mixdice.comparison import from_coco
 from mixdice.problems import mixed as talk
 from mixdice.problems.problem import Problem
-
-TUNING, REPORTING = range(1, 6), range(6, 11)
 
 
 def mixint(function, dimension, instance):
@@ -110,10 +109,6 @@ MIXED = [
 COUPLED = _family(coupled, (5, 1, 1), (6, 3, 10), (10, 5, 100))
 
 
-def by_seed(factories, instances):
-    """The problems as `compare` takes them: seeds go round the instances."""
-
-    def instance(factory, seed):
-        return factory(instances[seed % len(instances)])
-
-    return {factory(1).name: partial(instance, factory) for factory in factories}
+def by_seed(factories):
+    """The problems as `compare` takes them."""
+    return {factory(1).name: partial(reported, factory) for factory in factories}

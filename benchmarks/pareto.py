@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import mixdice as md
-from benchmarks.mixed_suite import REPORTING
+from benchmarks.instances import REPORTING
 from mixdice.comparison import Comparison, compare
 from mixdice.goals import Goals
 from mixdice.problems import Problem

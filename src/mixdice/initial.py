@@ -45,7 +45,7 @@ class Initial:
         encoded = Encoded(*(column[new] for column in self._encoded))
         rows = history.append_given([self._params[at] for at in new], encoded, INITIAL)
         history.finish_batch(list(rows), [self._readings[at] for at in new], np.nan)
-        search.memory.guests += rows
+        search.notice(rows)
         queued = set(space.keys(search.memory.errands))
         fresh = [key not in queued and key not in history.index for key in space.keys(self._to_try)]
         search.try_first(self._to_try[fresh])

@@ -29,6 +29,22 @@ class Estimates(NamedTuple):
         return scores
 
 
+class Recommendation(NamedTuple):
+    rows: Array  # a trial of each point on the front, ordered by the first objective
+    measured: Array  # what their outputs are believed to be
+    errors: Array  # and the standard errors of that
+    discounted: Array  # the rows of lone wild readings
+
+
+def recommend(history: History, rows: Array) -> Recommendation:
+    """The points with the best expected values, as the trials in `rows` show them."""
+    estimates = estimate(history, rows)
+    scores = estimates.scores(history, caution=1.0)
+    front = ranking.front(scores)
+    front = front[np.argsort(scores[front, 1])]
+    return Recommendation(*(column[front] for column in estimates), rows[:0])
+
+
 def is_due(history: History, confirmed_at: int) -> bool:
     return len(history) >= max(16, confirmed_at + 8, confirmed_at * _GROWTH_BETWEEN_ROUNDS)
 

@@ -143,10 +143,23 @@ class Result:
 
     @property
     def value(self) -> Any:
+        return self._of_best(self.front[1])
+
+    @property
+    def value_error(self) -> Any:
+        """The standard error of a noisy `value`, in the same form; otherwise None."""
+        return self._of_best(self._recommendation.errors) if self.noisy else None
+
+    @property
+    def discounted(self) -> list[Trial]:
+        """The trials whose lone wild readings were left out of a noisy recommendation."""
+        return finished_trials(self.history, self._recommendation.discounted) if self.noisy else []
+
+    def _of_best(self, outputs: Array) -> Any:
         if self._balanced is None:
             return None
         goals = self.history.goals
-        return goals.value(dict(zip(goals.names, self.front[1][self._balanced].tolist())))
+        return goals.value(dict(zip(goals.names, outputs[self._balanced].tolist())))
 
     @cached_property
     def model(self) -> Any:
@@ -189,20 +202,21 @@ class Result:
     @cached_property
     def front(self) -> tuple[Array, Array]:
         """The front's rows, and what their outputs are believed to be."""
-        history = self.history
         if self.noisy:
-            with OneThread():
-                estimates = noise.estimate(history, self.rows)
-            rows, measured = estimates.rows, estimates.measured
-            scores = estimates.scores(history, caution=1.0)
-        else:
-            rows = self.rows[history.inside[self.rows]]
-            measured, scores = history.measured[rows], history.scores(rows)
-            # Methods see -inf as a large number; the answer must tell them apart.
-            scores[:, 1:] = measured[:, : len(self.objectives)] * history.goals.signs
+            return self._recommendation.rows, self._recommendation.measured
+        history = self.history
+        rows = self.rows[history.inside[self.rows]]
+        measured, scores = history.measured[rows], history.scores(rows)
+        # Methods see -inf as a large number; the answer must tell them apart.
+        scores[:, 1:] = measured[:, : len(self.objectives)] * history.goals.signs
         front = ranking.front(scores)
         front = front[np.argsort(scores[front, 1])]
         return rows[front], measured[front]
+
+    @cached_property
+    def _recommendation(self) -> noise.Recommendation:
+        with OneThread():
+            return noise.recommend(self.history, self.rows)
 
     @cached_property
     def _balanced(self) -> int | None:

@@ -1,6 +1,6 @@
 """Drives any method: generations, late results, repeats, requirements, warm starts, restarts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -70,6 +70,19 @@ class Search:
     def try_first(self, points: Array) -> None:
         self.memory.errands = np.concatenate([self.memory.errands, points])
 
+    def notice(self, rows: Iterable[int]) -> None:
+        """Looks at trials that the method did not propose, once they have their results."""
+        self.memory.guests += rows
+
+    def start_again(self) -> None:
+        """Drops what the method has learned, so that it starts from the history as it then is."""
+        self.memory.started, self.memory.ledger = False, []
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether every point of a finite space has been taken."""
+        return not self.repeats and len(self.history.index) >= self._capacity
+
     def take(self, count: int, *, fill: bool) -> list[int]:
         """Adds up to `count` pending trials to the history; none if the space is used up.
 
@@ -132,7 +145,7 @@ class Search:
         elif memory.ledger:
             self._learn()
         memory.credit = min(memory.credit, method.patience(task, memory.state))
-        if not self.repeats and len(self.history.index) >= self._capacity:
+        if self.exhausted:
             return False
         if memory.credit < 0:
             return self._move_on()
@@ -225,7 +238,7 @@ class Search:
                 [np.setdiff1d(rows, arrived, True), np.intersect1d(rows, arrived)]
             )
             if np.isin(rows[ranking.front(history.scores(rows))], arrived).any():
-                memory.started, memory.ledger = False, []
+                self.start_again()
 
 
 def _describe(

@@ -164,7 +164,7 @@ class Study:
 
     def _append(self, params: Params, encoded: Encoded) -> int:
         (row,) = self.history.append_given([params], encoded, ADDED)
-        self.keeper.search.memory.guests.append(row)
+        self.keeper.search.notice([row])
         return row
 
     def _start_from(self, initial: Initial) -> None:

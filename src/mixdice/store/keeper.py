@@ -220,7 +220,7 @@ class FileKeeper(Keeper):
             self._owners = trials.read(db, history, self._space_id, trust=self._lacks is not None)
         if not self._snapshots.read(db, search):
             if search.memory.started:
-                search.memory.guests += range(self._saved, len(history))
+                search.notice(range(self._saved, len(history)))
             else:
                 search.rng = self.settings.generator(len(history))
                 search.memory.guests = sorted(history.pending)

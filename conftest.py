@@ -1,13 +1,36 @@
-"""Runs the Python examples of the README and the docs, each page in an empty folder."""
+"""Runs the Python examples of the README and the docs, each page in an empty folder.
 
+Also adds `--salt`, which shows whether a test passes only by the luck of its seed.
+"""
+
+import dataclasses
 import signal
 
 import pytest
 from sybil import Sybil
 from sybil.parsers.markdown import PythonCodeBlockParser, SkipParser
 
+from mixdice.settings import Settings
+
 # A shell starts background jobs with Ctrl-C ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--salt", type=int, default=0, help="give every search another random stream")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def salted_searches(pytestconfig):
+    generator = Settings.generator
+
+    def salted(settings, trials):
+        seed = settings.seed + (pytestconfig.option.salt << 64)
+        return generator(dataclasses.replace(settings, seed=seed), trials)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Settings, "generator", salted)
+        yield
 
 
 @pytest.fixture(scope="module")

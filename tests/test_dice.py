@@ -218,13 +218,14 @@ def test_a_part_of_a_composition_tells_its_own_variables():
 
 
 def test_dice_beats_the_univariate_model_on_a_quadratic():
-    problem = multary_qubo(60, seed=0)
-    options = {"vectorized": True, "repeats": True, "seed": 0}
-    dice, ueda = (
-        md.maximize(problem, problem.space, 20_200, method=name, **options).value
-        for name in ("dice", "ueda")
-    )
-    assert dice > 1.15 * ueda
+    problem = multary_qubo(30, seed=0)
+
+    def best(method, seed):
+        options = {"method": method, "seed": seed, "vectorized": True, "repeats": True}
+        return md.maximize(problem, problem.space, 10_000, **options).value
+
+    dice, ueda = (np.mean([best(name, seed) for seed in range(5)]) for name in ("dice", "ueda"))
+    assert dice > 1.3 * ueda
 
 
 @pytest.mark.parametrize(

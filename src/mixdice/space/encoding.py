@@ -48,7 +48,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
         variable, columns = space.variables[name], space.columns[name]
         rows = np.flatnonzero(space.conditions.active(name, switches))
         try:
-            values = _values(variable, name, [params[row] for row in rows.tolist()])
+            values = given_values(variable, name, [params[row] for row in rows.tolist()])
             codes, off = encode_values(variable, values, strict=strict)
         except InputError as error:
             raise InputError(f"Variable {name!r}: {error}") from None
@@ -127,7 +127,7 @@ def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[A
     return levels[inverse].reshape(codes.shape), off[inverse].reshape(codes.shape)
 
 
-def _values(variable: Variable, name: str, params: list[Mapping[str, Any]]) -> list[Any]:
+def given_values(variable: Variable, name: str, params: Sequence[Mapping[str, Any]]) -> list[Any]:
     """A variable's values in all points, with arrays laid end to end."""
     try:
         values = [point[name] for point in params]

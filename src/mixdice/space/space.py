@@ -36,7 +36,7 @@ class Space:
         self.columns = dict(zip(variables, map(slice, [0, *ends], ends)))
         self.layout = Layout.of(variables.values())
         self.conditions = Conditions(self.variables, self.columns)
-        self._decoder = Decoder(self.variables, self.columns)
+        self.decoder = Decoder(self.variables, self.columns)
         small = self.layout.discrete.all() and self.layout.levels.max() <= 256
         self.compact_dtype = np.dtype(np.uint8 if small else float)
         self._key_dtype = np.dtype((np.void, self.compact_dtype.itemsize * ends[-1]))
@@ -47,14 +47,14 @@ class Space:
             if not isinstance(rule, str) and not callable(rule):
                 raise InputError(f"A requirement is an expression or a callable, not {rule!r}.")
         rules = [Expression(rule, variables) for rule in self.require if isinstance(rule, str)]
-        self._expressions = [part for rule in rules for part in rule.parts(variables)]
-        self._callables = [rule for rule in self.require if callable(rule)]
+        self.expressions = [part for rule in rules for part in rule.parts(variables)]
+        self.callables = [rule for rule in self.require if callable(rule)]
         ruled = np.zeros(len(self.layout), dtype=bool)
-        for name in (name for expression in self._expressions for name in expression.names):
+        for name in (name for expression in self.expressions for name in expression.names):
             ruled[self.columns[name]] = True
         self.reals_in_expressions = np.flatnonzero(ruled & self.layout.real)
-        for expression in self._expressions:
-            expression.shortfall(self._decoder.arrays(self.layout.lower[None]))
+        for expression in self.expressions:
+            expression.shortfall(self.decoder.arrays(self.layout.lower[None]))
 
     def __repr__(self) -> str:
         require = f", require={self.require!r}" if self.require else ""
@@ -71,7 +71,7 @@ class Space:
 
     def decode(self, points: Array) -> list[Params]:
         """One dict for each point, without the variables that are switched off."""
-        params = self._decoder.dicts(points)
+        params = self.decoder.dicts(points)
         for name in self.conditions.names:
             for row in np.flatnonzero(~self.conditions.active(name, points)).tolist():
                 del params[row][name]
@@ -79,7 +79,7 @@ class Space:
 
     def decode_arrays(self, points: Array) -> dict[str, Array]:
         """One array for each variable. Where it is switched off a number is NaN, a label None."""
-        arrays = self._decoder.arrays(points)
+        arrays = self.decoder.arrays(points)
         for name in self.conditions.names:
             numeric = arrays[name].dtype.kind in "iuf"
             arrays[name] = arrays[name].astype(float if numeric else object)
@@ -97,18 +97,21 @@ class Space:
     def shortfall(self, points: Array) -> Array:
         """0 for each point that obeys `require`; otherwise positive, and larger further away."""
         total = np.zeros(len(points))
-        arrays = self._decoder.arrays(points) if self._expressions else {}
-        for expression in self._expressions:
-            shortfall = expression.shortfall(arrays)
-            # A rule about a variable that is switched off does not apply.
-            for name in set(expression.names).intersection(self.conditions.names):
-                shortfall = shortfall * self.conditions.active(name, points)
-            total += shortfall
-        if self._callables:
+        arrays = self.decoder.arrays(points) if self.expressions else {}
+        for expression in self.expressions:
+            total += expression.shortfall(arrays) * self.applies(expression, points)
+        if self.callables:
             params = self.decode(points)
-            for rule in self._callables:
-                total += [not _truth(rule, point) for point in params]
+            for rule in self.callables:
+                total += [not obeys(rule, point) for point in params]
         return total
+
+    def applies(self, expression: Expression, points: Array) -> Array | bool:
+        """A rule about a variable that is switched off does not apply."""
+        applies: Array | bool = True
+        for name in set(expression.names).intersection(self.conditions.names):
+            applies = applies & self.conditions.active(name, points)
+        return applies
 
 
 def as_space(space: Space | Mapping[str, Variable]) -> Space:
@@ -137,7 +140,7 @@ def _check(variables: Mapping[str, Variable]) -> None:
             raise InputError(f"Variable {name!r}: {error}") from None
 
 
-def _truth(rule: Callable[[Params], Any], params: Params) -> bool:
+def obeys(rule: Callable[[Params], Any], params: Params) -> bool:
     answer = rule(params)
     if not isinstance(answer, bool | np.bool_):
         raise InputError(f"A callable in require must return True or False, not {answer!r}.")

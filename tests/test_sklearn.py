@@ -193,3 +193,48 @@ def test_without_refit_the_first_scorer_leads():
 def test_a_bad_entry_is_named(space):
     with pytest.raises(md.InputError, match="'a'"):
         search(Bowl(), space).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("entry", "values"),
+    [
+        (stats.rv_discrete(values=([0.001, 0.01, 0.1], [0.2, 0.3, 0.5])), [0.001, 0.01, 0.1]),
+        (stats.rv_discrete(values=([0.5, 1.0, 2.0], [0.9999, 0.0001, 0])), [0.5, 1.0]),
+        (stats.rv_discrete(values=([1, 2], [0.5, 0.5]))(loc=0.5), [1.5, 2.5]),
+        (stats.rv_discrete(name="uniform", values=([1, 10], [0.5, 0.5])), [1, 10]),
+        (stats.randint(1, 3, loc=10), [11, 12]),
+        ({"x", "y"}, ["x", "y"]),
+    ],
+)
+def test_a_finite_distribution_gives_its_own_values(entry, values):
+    fitted = search(Bowl(), {"c": entry}, n_iter=20).fit(X, y)
+    assert set(map(repr, tried(fitted, "c"))) == set(map(repr, values))
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        stats.loguniform(1e-6, 1, loc=1),
+        stats.loguniform(1e-6, 1, scale=10),
+        stats.rv_histogram(([9, 1], [0, 1, 10]), density=False, name="uniform"),
+    ],
+)
+def test_a_distribution_keeps_its_shape(entry):
+    fitted = search(Bowl(), {"c": entry}, n_iter=40).fit(X, y)
+    assert stats.kstest(tried(fitted, "c"), entry.cdf).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(
+    "entry", [stats.loguniform, stats.norm(0, -1), stats.uniform([0, 1], 1), {0: 1, 1: 5}]
+)
+def test_what_gives_no_single_values_is_refused(entry):
+    with pytest.raises(md.InputError, match="Parameter 'c'"):
+        search(Bowl(), {"c": entry}).fit(X, y)
+
+
+def test_the_space_may_be_given_as_param_distributions():
+    named = MixdiceSearchCV(Bowl(), param_distributions={"b": [1, 3]}, cv=2)
+    assert clone(named).fit(X, y).best_params_ == {"b": 3}
+    for wrong in (MixdiceSearchCV(Bowl()), named.set_params(space={"b": [1]})):
+        with pytest.raises(md.InputError, match="either space or param_distributions"):
+            wrong.fit(X, y)

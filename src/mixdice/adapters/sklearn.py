@@ -13,6 +13,7 @@ import numpy as np
 
 from mixdice.adapters import missing_extra
 from mixdice.adapters.sklearn_space import translate
+from mixdice.errors import InputError
 from mixdice.goals import Failure
 from mixdice.methods import Method
 from mixdice.space import Params, Space
@@ -42,6 +43,7 @@ class MixdiceSearchCV(BaseSearchCV):
 
     space: A `mixdice.Space`; or a dict of variables, lists and scipy distributions; or a list
         of such dicts.
+    param_distributions: `RandomizedSearchCV`'s name for `space`. Give one of the two.
     method: As in `mixdice.optimize`.
     batch: Candidates in each round. By default, as many as `n_jobs` can fit at once.
 
@@ -50,7 +52,8 @@ class MixdiceSearchCV(BaseSearchCV):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **BaseSearchCV._parameter_constraints,
-        "space": [Space, dict, list],
+        "space": [Space, dict, list, None],
+        "param_distributions": [Space, dict, list, None],
         "n_iter": [Interval(Integral, 1, None, closed="left")],
         "method": [str, Method],
         "batch": [Interval(Integral, 1, None, closed="left"), None],
@@ -60,8 +63,9 @@ class MixdiceSearchCV(BaseSearchCV):
     def __init__(
         self,
         estimator: Any,
-        space: Any,
+        space: Any = None,
         *,
+        param_distributions: Any = None,
         n_iter: int = 10,
         method: str | Method[Any] = "auto",
         batch: int | None = None,
@@ -76,7 +80,7 @@ class MixdiceSearchCV(BaseSearchCV):
         return_train_score: bool = False,
     ) -> None:
         self.space, self.n_iter, self.random_state = space, n_iter, random_state
-        self.method, self.batch = method, batch
+        self.param_distributions, self.method, self.batch = param_distributions, method, batch
         super().__init__(
             estimator=estimator,
             scoring=scoring,
@@ -93,12 +97,16 @@ class MixdiceSearchCV(BaseSearchCV):
         twin = super().__sklearn_clone__()
         # Copied entry by entry, a `when` would name an estimator that is no longer a choice.
         twin.space = copy.deepcopy(self.space)
+        twin.param_distributions = copy.deepcopy(self.param_distributions)
         return twin
 
     def _run_search(
         self, evaluate_candidates: Callable[..., Any], *, callback_ctx: Any = None
     ) -> None:
-        space, parameters = translate(self.space)
+        given = [x for x in (self.space, self.param_distributions) if x is not None]
+        if len(given) != 1:
+            raise InputError("Give either space or param_distributions, which mean the same.")
+        space, parameters = translate(given[0])
         folds = self.cv if isinstance(self.cv, Integral) else getattr(self.cv, "n_splits", 5)
         width = self.batch or max(1, effective_n_jobs(self.n_jobs) // folds)
         seed = check_random_state(self.random_state).randint(2**31 - 1)

@@ -1,5 +1,6 @@
 """Our space for the parameter distributions that `RandomizedSearchCV` takes."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -7,6 +8,7 @@ from numbers import Real as Number
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from mixdice.errors import InputError
 from mixdice.space import Categorical, Integer, Ordinal, Params, Real, Space, Variable
@@ -54,25 +56,43 @@ def _variable(name: str, entry: Any) -> tuple[Variable, Callable[[float], Any] |
     if isinstance(entry, Variable):
         return replace(entry), None
     if hasattr(entry, "ppf"):
-        return _from_distribution(entry)
-    if isinstance(entry, str) or not isinstance(entry, Iterable):
+        return _from_distribution(name, entry)
+    if isinstance(entry, str | Mapping) or not isinstance(entry, Iterable):
         kinds = "a variable, a list, or a scipy distribution with ppf"
         raise InputError(f"Parameter {name!r}: expected {kinds}, got {entry!r}.")
     values = entry.tolist() if isinstance(entry, np.ndarray) and entry.ndim == 1 else entry
+    if isinstance(values, set | frozenset):  # its order would change from process to process
+        values = sorted(values, key=repr)
     labels = list({label_key(value): value for value in values}.values())
     if all(isinstance(x, Number) and not isinstance(x, bool) and x == x for x in labels):
         return Ordinal(sorted(labels)), None
     return Categorical(labels), None
 
 
-def _from_distribution(frozen: Any) -> tuple[Variable, Callable[[float], Any] | None]:
-    low, high = map(float, frozen.support())
-    family = getattr(frozen, "dist", frozen).name
-    if family == "randint":
+def _from_distribution(name: str, frozen: Any) -> tuple[Variable, Callable[[float], Any] | None]:
+    try:
+        median = np.asarray(frozen.ppf(0.5), dtype=float).item()
+    except (TypeError, ValueError):
+        median = math.nan
+    if math.isnan(median):
+        raise InputError(
+            f"Parameter {name!r}: its distribution needs valid arguments, one number each, "
+            "as in loguniform(0.001, 1)."
+        )
+    # By type, since the name of a distribution is the user's to choose.
+    family = getattr(frozen, "dist", frozen)
+    low, high = map(float, frozen.support()) if hasattr(frozen, "support") else (0.0, 0.0)
+    if type(family) is type(stats.randint):
         return Integer(int(low), int(high)), None
-    if family == "uniform":
+    if type(family) is type(stats.uniform):
         return Real(low, high), None
-    if family in ("loguniform", "reciprocal") and low > 0:
+    # Moved by `loc`, it is no longer even on a log scale.
+    even = low > 0 and math.isclose(median, math.sqrt(low) * math.sqrt(high))
+    if type(family) is type(stats.loguniform) and even:
         return Real(low, high, log=True), None
+    if hasattr(family, "xk"):  # rv_discrete(values=...), which alone has values that are not whole
+        values = family.xk[family.pk > 0] + (shift := low - family.xk[0])
+        if family.xk.dtype.kind == "f" or shift % 1:
+            return Ordinal(values.tolist()), None
     kind = int if hasattr(frozen, "pmf") else float
     return Real(_TAIL, 1 - _TAIL), lambda share: kind(frozen.ppf(share))

@@ -5,6 +5,7 @@ Arrays with an entry for each level of each variable are flat: variable `j` owns
 """
 
 from collections.abc import Callable, Sequence
+from pickle import UnpicklingError
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,12 +20,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def compiled(*signature: Any, **options: Any) -> Callable[[_Function], _Function]:
-    """numba's `njit`, cached on disk, and with the function's own type."""
+    """numba's `njit`, cached on disk where that works, and with the function's own type."""
 
     def compile(function: _Function) -> _Function:
         try:
-            return njit(*signature, cache=True, **options)(function)
-        except RuntimeError:  # no folder can be written, as in a read-only container
+            # Without a signature it would be compiled and saved at some later call, unguarded.
+            return njit(*signature, cache=bool(signature), **options)(function)
+        except (RuntimeError, OSError, EOFError, UnpicklingError):
+            # No folder can be written, the disk is full, or a cached file was cut short.
             return njit(*signature, **options)(function)
 
     return compile

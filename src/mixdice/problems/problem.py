@@ -8,10 +8,11 @@ import numpy as np
 
 from mixdice.goals import Bounds
 from mixdice.models.arrays import Array
-from mixdice.space import Space
+from mixdice.space import Space, Variable
+from mixdice.space.space import as_space
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Problem:
     """Call it as an objective, with or without `vectorized=True`."""
 
@@ -19,12 +20,31 @@ class Problem:
     space: Space
     # From a dict of arrays, batch axis first, to one value a row or a dict of such outputs.
     function: Callable[[Mapping[str, Array]], Any] = field(repr=False)
-    objectives: Mapping[str, str] = field(default_factory=lambda: {"value": "min"})
-    constraints: Mapping[str, Bounds] | None = None
-    optimum: float | None = None  # the best possible value, or the best known
+    objectives: Mapping[str, str]
+    constraints: Mapping[str, Bounds] | None
+    optimum: float | None  # the best possible value, or the best known
+
+    def __init__(
+        self,
+        name: str,
+        space: Space | Mapping[str, Variable],
+        function: Callable[[Mapping[str, Array]], Any],
+        objectives: Mapping[str, str] | None = None,
+        constraints: Mapping[str, Bounds] | None = None,
+        optimum: float | None = None,
+    ) -> None:
+        vars(self).update(
+            name=name,
+            space=as_space(space),
+            function=function,
+            objectives={"value": "min"} if objectives is None else objectives,
+            constraints=constraints,
+            optimum=optimum,
+        )
 
     def __call__(self, params: Mapping[str, Any]) -> Any:
-        name, variable = next(iter(self.space.variables.items()))
+        # The first variable of the space may be switched off.
+        name, variable = next(item for item in self.space.variables.items() if item[0] in params)
         if np.ndim(params[name]) > (variable.size is not None):
             return self.function(params)
         outputs = self.function({name: np.asarray(value)[None] for name, value in params.items()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
 from mixdice.space.encoding import encode_values
 from mixdice.space.variables import Labelled, Variable
+
+_MOST_VALUES = 1_000_000
 
 
 class Conditions:
@@ -55,9 +58,11 @@ def _levels(variables: Mapping[str, Variable], name: str, values: Any) -> Array:
         raise InputError("a condition needs a single variable with levels, not a real or an array.")
     is_label = isinstance(parent, Labelled) and parent.find(values) >= 0
     several = isinstance(values, list) or (isinstance(values, tuple | set | range) and not is_label)
-    values = list(values) if several else [values]
+    values = list(islice(values, _MOST_VALUES + 1)) if several else [values]
     if not values:
         raise InputError("the list of values is empty.")
+    if len(values) > _MOST_VALUES:
+        raise InputError(f"a condition lists at most {_MOST_VALUES:,} values.")
     levels, off = encode_values(parent, values, strict=True)
     if off.any():
         raise InputError(f"it never has the value {values[int(off.argmax())]!r}.")

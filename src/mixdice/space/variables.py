@@ -2,10 +2,11 @@
 
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,8 @@ class Labelled(Variable):
 
     @cached_property
     def labels(self) -> tuple[Any, ...]:
-        return tuple(self.given.tolist() if isinstance(self.given, np.ndarray) else self.given)
+        given = self.given.tolist() if isinstance(self.given, np.ndarray) else self.given
+        return tuple(islice(given, MAX_LABELS + 1))  # enough to refuse an endless one
 
     @property
     def count(self) -> int:
@@ -148,7 +150,7 @@ class Labelled(Variable):
         unordered = isinstance(self.given, set | frozenset | str | bytes)
         if unordered or not isinstance(self.given, Iterable):
             raise InputError(f"its labels must be a list, not {self.given!r}.")
-        if (len(self.given) if isinstance(self.given, Sequence) else self.count) > MAX_LABELS:
+        if self.count > MAX_LABELS:
             raise InputError(f"it has more than {MAX_LABELS:,} labels. Use an Integer.")
         if not self.labels:
             raise InputError("it has no choices.")

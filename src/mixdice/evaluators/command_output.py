@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from mixdice.errors import InputError, nearest
+from mixdice.evaluators import command_units as units
 
 MAX_OUTPUT_BYTES = 64 << 20
 
@@ -21,6 +23,7 @@ _GAP = re.compile(r"[\s:=]*")
 _IN_WORD = re.compile(r"(?<=\w)\w")
 _REST_OF_NAME = re.compile(r"(?<=\w)\w+[ \t:=]+[-+.\d]")
 _MORE_DIGITS = re.compile(r",\d")
+_SPACE = re.compile(r" ?")
 
 
 class Unreadable(Exception):
@@ -33,13 +36,14 @@ class OutputReader:
         self.patterns = {name: _compiled(name, pattern) for name, pattern in patterns.items()}
         if patterns and (missing := [name for name in names if name not in patterns]):
             raise InputError(f"patterns has none for {missing[0]!r}, only for {list(patterns)}.")
+        self._units: dict[str, str] = {}  # the first that each output came with
 
     def read(self, path: Path) -> dict[str, Any]:
         if not path.is_file():
             raise Unreadable(f"the program wrote no {path.name}")
         text = tail(path)
         if self.patterns:
-            found = {name: _search(pattern, text) for name, pattern in self.patterns.items()}
+            found = {name: self._search(name, text) for name in self.patterns}
             outputs = {name: value for name, value in found.items() if value is not None}
             if missing := [name for name in self.names if name not in outputs]:
                 raise Unreadable(f"the pattern for {missing[0]!r} found nothing in {path.name}")
@@ -47,6 +51,54 @@ class OutputReader:
             is_json = self.whole_file and text.lstrip().startswith("{")
             outputs = self._parse(text.strip() if is_json else last_line(text), path.name)
         return outputs | {name: _measurement(name, outputs) for name in self.names}
+
+    def _search(self, name: str, text: str) -> float | str | None:
+        """The last match's first group or, if the pattern has none, what follows the match."""
+        pattern = self.patterns[name]
+        last = _last_match(pattern, text)
+        if last is None or (pattern.groups and last[1] is None):
+            return None
+        start, end = last.span(1) if pattern.groups else (last.end(), last.end())
+        start = _after(_GAP, text, start)
+        # A group such as ([\d.]+) stops short of an exponent, which still belongs to the number.
+        number = _NUMBER.match(text, start)
+        if number and not pattern.groups and _MORE_DIGITS.match(text, number.end()):
+            number = number if "." in number[0] else None  # 1,5 is not 1
+        # A further output such as 3D may be text, so there the letters in a group are kept.
+        letters = units.SUFFIX if name in self.names or _convention(pattern) else _SPACE
+        if number and not text[_after(letters, text, number.end()) : end].strip():
+            try:
+                return self._scaled(name, last, number)
+            except Unreadable:
+                if name in self.names:
+                    raise
+                return text[start : start + 40].partition("\n")[0]
+        return text[start:end] or text[start : start + 40].partition("\n")[0]
+
+    def _scaled(self, name: str, match: re.Match[str], number: re.Match[str]) -> float | None:
+        text, value = match.string, _number(number[0])
+        start = _after(_SPACE, text, number.end())
+        end = _after(units.SUFFIX, text, start)
+        suffix, joined = text[start:end], start == number.end()
+        convention = _convention(match.re)
+        if not suffix or (convention is None and _spells_out(match, start)):
+            return value
+        # After a space come words, such as "passed", as often as units.
+        counts = joined or (convention == "si" and match.end() >= end)
+        factor = units.factor(suffix, convention) if counts else 1
+        if factor is None or (factor != 1 and text[end : end + 1].isdigit()):  # as in 4k7
+            raise Unreadable(
+                f"{name} is {text[number.start() : end]}, whose {suffix!r} may be a scale factor "
+                f"or a unit. For a unit, end the pattern in (\\S+){suffix}. For a scale factor, "
+                "end it in (?P<spice>\\S+) or (?P<si>\\S+)."
+            )
+        first = suffix if convention or factor != 1 else self._units.setdefault(name, suffix)
+        if units.differ_in_scale(first, suffix):
+            raise Unreadable(
+                f"{name} is in {suffix!r}, but was in {first!r} before. To convert both, end the "
+                "pattern in (?P<si>\\S+) *\\w*."
+            )
+        return value and float(Decimal(str(value)) * Decimal(str(factor)))
 
     def _parse(self, text: str, source: str) -> dict[str, Any]:
         if (number := _number(text)) is not None:
@@ -78,20 +130,21 @@ def _compiled(name: str, pattern: str) -> re.Pattern[str]:
         raise InputError(f"The pattern for {name!r} is no regular expression: {error}.") from None
 
 
-def _search(pattern: re.Pattern[str], text: str) -> float | str | None:
-    """The last match's first group or, if the pattern has none, what follows the match."""
-    last = _last_match(pattern, text)
-    if last is None or (pattern.groups and last[1] is None):
-        return None
-    start, end = last.span(1) if pattern.groups else (last.end(), last.end())
-    start += len(_GAP.match(text, start)[0])  # type: ignore[index]
-    # A group such as ([\d.]+) stops short of an exponent, which still belongs to the number.
-    number = _NUMBER.match(text, start)
-    if number and not pattern.groups and _MORE_DIGITS.match(text, number.end()):
-        number = number if "." in number[0] else None  # 1,5 is not 1
-    if number and not text[number.end() : end].strip():
-        return _number(number[0])
-    return text[start:end] or text[start : start + 40].partition("\n")[0]
+def _after(optional: re.Pattern[str], text: str, start: int) -> int:
+    return optional.match(text, start).end()  # type: ignore[union-attr]
+
+
+def _convention(pattern: re.Pattern[str]) -> str | None:
+    return next((name for name in units.CONVENTIONS if name in pattern.groupindex), None)
+
+
+def _spells_out(match: re.Match[str], suffix: int) -> bool:
+    """Whether the pattern asks for this very suffix, as (\\S+)m does, which makes it the unit."""
+    text = match.string
+    if not match.re.groups or match.end(1) > suffix:
+        return False
+    changed = text[:suffix] + ("u" if text[suffix] == "k" else "k") + text[suffix + 1 :]
+    return match.re.match(changed, match.start()) is None
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:

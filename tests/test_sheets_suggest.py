@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import zipfile
 
 import openpyxl
@@ -101,7 +103,7 @@ def test_awkward_labels_survive_a_new_sheet(study, tmp_path, name):
     variable = f'"=x" = {{ type = "categorical", choices = {json.dumps(labels)} }}'
     write(study, f'method = "random"\n[variables]\n{variable}')
     path, delimiter = tmp_path / name, "\t" if name == "new.tsv" else ","
-    printed = [mixdice("suggest", study, path, "-n", 4, "--append").stdout for _ in range(4)]
+    printed = [mixdice("suggest", study, path, "-n", 4, "--append").stdout for _ in range(3)]
     cells = [row["'=x"] for text in printed for row in rows(text, delimiter)]
     assert len(cells) == len(set(cells)) == len(labels)
     assert {cell for cell in cells if cell[0] in "=+-@\t"} == {"-5", "-2.5"}
@@ -167,3 +169,43 @@ def test_out_is_never_the_sheet(study, sheet, tmp_path):
     assert mixdice("suggest", study, sheet, "-n", 2, "--out", tmp_path / "next.tsv").stdout == ""
     assert len(points(rows((tmp_path / "next.tsv").read_text(), "\t"))) == 2
     assert sheet.read_text() == CLEAN
+
+
+def test_appends_at_once_take_turns(study, sheet):
+    command = [sys.executable, "-m", "mixdice", "suggest", study, sheet, "-n", "3", "--append"]
+    in_ascii = os.environ | {"PYTHONIOENCODING": "ascii"}
+    started = [subprocess.Popen(command, stdout=subprocess.PIPE, env=in_ascii) for _ in range(3)]
+    printed = [x for process in started for x in points(rows(process.communicate()[0].decode()))]
+    assert len(set(printed)) == 9
+    assert sorted(points(rows(sheet.read_text("utf-8")))[3:]) == sorted(printed)
+
+
+@pytest.mark.parametrize("name", [".~lock.sheet.csv#", "~$sheet.csv"])
+def test_a_sheet_that_is_open_is_read_but_not_added_to(study, sheet, name):
+    write(sheet.with_name(name), "Ann")
+    mixdice("suggest", study, sheet)
+    message = refusal("suggest", study, sheet, "--append")
+    assert ("Close it" in message, name in message, sheet.read_text()) == (True, True, CLEAN)
+
+
+@pytest.mark.parametrize("start", ["", "noisy = true"])
+def test_a_sheet_that_lists_every_setting_gets_a_batch_from_its_rows(study, sheet, start):
+    write(study, start + STUDY)
+    listed = sorted(ALL - set(points(rows(CLEAN))))
+    text = CLEAN + "".join(f"{dose},{solvent},PENDING\n" for dose, solvent in listed)
+    outcome = mixdice("suggest", study, write(sheet, text), "-n", 4, "--append")
+    batch = points(rows(outcome.stdout))
+    numbers = sorted({listed.index(point) + 5 for point in batch if point in listed})
+    assert len(batch) == 4
+    assert f"marked pending: rows {', '.join(map(str, numbers))}." in outcome.stderr
+    assert start or (len(numbers), sheet.read_text("utf-8")) == (4, text)
+
+
+def test_pending_rows_are_running_while_other_settings_are_left(study, sheet):
+    write(sheet, CLEAN + "0,water,PENDING\n")
+    assert (0, "water") not in points(rows(mixdice("suggest", study, sheet, "-n", 20).stdout))
+
+
+def test_a_sheet_with_every_setting_and_no_word_says_what_to_do(study, sheet):
+    mixdice("suggest", study, sheet, "-n", 20, "--append")
+    assert "write pending as the result" in refusal("suggest", study, sheet)

@@ -1,12 +1,16 @@
 """Reading a user's file within a limit, and replacing one without ever leaving half of it."""
 
+import errno
 import os
 import secrets
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from mixdice.errors import InputError, StorageError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def read_bytes(path: Path, megabytes: int) -> bytes:
@@ -23,11 +27,8 @@ def replace(path: Path, data: bytes) -> None:
     if path.exists() and not path.is_file():  # a pipe or a device
         path.write_bytes(data)
         return
+    check_writable(path)
     path = path.resolve()
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}.")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise InputError(f"{path} is read-only.")
     draft = path.with_name(f".mixdice-{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
@@ -38,9 +39,36 @@ def replace(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}, which is as it was: {error.strerror}.") from None
+        raise StorageError(
+            f"Cannot write {path}, which is as it was: {error.strerror}.{advice(error)}"
+        ) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def advice(error: OSError) -> str:
+    """The next step after a failed write, to end a message with."""
+    if error.errno in DISK_FULL:
+        return " Make room on that disk, or write to another."
+    if isinstance(error, PermissionError):
+        return " Close any program that has it open, and check the permissions of its folder."
+    return ""
+
+
+def check_writable(path: Path) -> None:
+    if not (folder := path.resolve().parent).is_dir():
+        raise InputError(f"There is no folder {folder}. Create it, or choose another.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"{path} is read-only. Make it writable, or choose another file.")
+
+
+def check_output(path: Path, kind: str, is_replaceable: Callable[[Path], bool]) -> None:
+    """An output replaces only an earlier one of its `kind` that holds nothing new."""
+    if path.is_file() and path.stat().st_size and not is_replaceable(path):
+        raise StorageError(
+            f"{path} exists, and is not {kind} as mixdice wrote it, so it is left as it is. "
+            "Choose another name, or move that file away."
+        )
 
 
 def same(one: Path, other: Path) -> bool:

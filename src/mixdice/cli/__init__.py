@@ -1,5 +1,7 @@
 """The `mixdice` command. Each command imports its work when called, so that --help is quick."""
 
+import os
+import sys
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -9,7 +11,7 @@ from typing import Any
 
 import click
 
-from mixdice import __version__
+from mixdice import __version__, files
 from mixdice.cli.compare import compare
 from mixdice.errors import InputError, MixdiceError
 
@@ -36,9 +38,16 @@ class _Group(click.Group):
                 raise click.ClickException(str(error)) from None
             except OSError as error:
                 # An objective's own error carries the result so far.
-                if error.filename is None or hasattr(error, "result"):
+                if hasattr(error, "result"):
                     raise
-                raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
+                if error.filename is not None:
+                    raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
+                if error.errno not in files.DISK_FULL:
+                    raise
+                # Python would try the rest of standard output again at exit, with a traceback.
+                sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
+                message = f"The output is incomplete: {error.strerror}.{files.advice(error)}"
+                raise click.ClickException(message) from None
 
 
 def _sheet_options(command: _Command) -> _Command:

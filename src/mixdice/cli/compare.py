@@ -38,12 +38,13 @@ def compare(
       ioh:BBOB,1,10           an IOH class, function and dimension
       mine.py:make            your function from a seed to a Problem
     """
-    from mixdice.cli.comparing import gather, save_plots, show
+    from mixdice.cli.comparing import check_plots, gather, save_plots, show
 
     if bool(methods) != bool(problems) or not (methods or records):
         raise click.UsageError("Give methods and problems, as in -m dice -m anneal -p max-sat:50.")
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
+        check_plots(plots)
     comparison = gather(records, methods, problems, options)
     show(comparison, as_json)
     if plots:

@@ -1,5 +1,6 @@
 """What `mixdice compare` reads from its arguments, and what it prints."""
 
+import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 
 import click
 
+from mixdice import files
 from mixdice import problems as built_in
 from mixdice.cli.objective import Function
 from mixdice.comparison import Comparison, compare, from_coco, from_ioh
@@ -21,6 +23,8 @@ _DESIGNS = {
     "speed-reducer": built_in.speed_reducer,
     "cantilever": built_in.cantilever,
 }
+_PLOTS = ("dimension", "convergence", "runtimes")
+_SOFTWARE = "mixdice compare"
 
 
 def gather(
@@ -55,13 +59,21 @@ def show(comparison: Comparison, as_json: bool) -> None:
     click.echo(f"\nProblems on which the row beats the column with p < 0.05:\n{wins.to_string()}")
 
 
+def check_plots(folder: Path) -> None:
+    """Before the runs, which may take hours."""
+    chunk = f"tEXtSoftware\0{_SOFTWARE}".encode()  # as PNG stores it
+    for name in _PLOTS:
+        files.check_output(folder / f"{name}.png", "a plot", lambda x: chunk in x.read_bytes())
+
+
 def save_plots(comparison: Comparison, folder: Path) -> None:
-    plots: dict[str, Callable[[], Any]] = {"dimension": comparison.plot_dimension}
-    if comparison.has_curves:
-        plots |= {"convergence": comparison.plot_convergence, "runtimes": comparison.plot_runtimes}
-    for name, plot in plots.items():
-        plot().savefig(folder / f"{name}.png")
-    click.echo(f"Wrote {', '.join(f'{name}.png' for name in plots)} in {folder}.", err=True)
+    check_plots(folder)
+    names = _PLOTS if comparison.has_curves else _PLOTS[:1]
+    for name in names:
+        figure = getattr(comparison, f"plot_{name}")()
+        figure.savefig(picture := io.BytesIO(), format="png", metadata={"Software": _SOFTWARE})
+        files.replace(folder / f"{name}.png", picture.getvalue())
+    click.echo(f"Wrote {', '.join(f'{name}.png' for name in names)} in {folder}.", err=True)
 
 
 def _problem(text: str) -> Problem | Callable[[int], Problem]:

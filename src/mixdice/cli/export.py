@@ -1,44 +1,61 @@
 """`mixdice export`: every trial as a row that `suggest` reads back."""
 
 from collections.abc import Iterator
+from functools import partial
 from heapq import merge
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import click
-
 from mixdice import files
-from mixdice.cli.sheets.records import FAILED, variable_cells
+from mixdice.cli.printing import print_bytes
+from mixdice.cli.sheets.cells import text_of
+from mixdice.cli.sheets.outputs import NOTES, is_export_within
+from mixdice.cli.sheets.records import FAILED, OUTDATED, variable_cells
 from mixdice.cli.sheets.sheet import file_bytes
 from mixdice.cli.sheets.table import Row, column_names
 from mixdice.cli.sheets.text import Dialect
+from mixdice.result import Trial
 from mixdice.study import Study
-
-_NOTES = ("trial", "status", "feasible", "error", "seconds")
 
 
 def export(study: Study, out: Path | None) -> None:
-    if out:
-        files.replace(out, file_bytes(out, _rows(study), Dialect()))
-    else:
-        click.echo(Dialect().file(_rows(study)), nl=False)
+    rows = _rows(study)
+    if out is None:
+        print_bytes(Dialect().file(rows))
+        return
+    header = next(rows)
+    data = file_bytes(out, chain([header], rows), Dialect())
+    within = partial(is_export_within, new=data, names=header, settings=len(study.space.layout))
+    files.check_output(out, "an earlier export of this study", within)
+    files.replace(out, data)
 
 
 def _rows(study: Study) -> Iterator[Row]:
-    result, pending = study.result(), study.pending
+    # In this order a trial that a run finishes in the meantime is in both, and not in neither.
+    pending, result = study.pending, study.result()
     names = result.history.goals.names
     extras = list(dict.fromkeys(name for row in result.history.extras.values() for name in row))
-    yield column_names(study.space, map(str, [*names, *extras, *_NOTES]))
-    finished = set(result.rows.tolist())  # a run may have finished more in the meantime
-    pending = [trial for trial in pending if trial.id not in finished]
+    yield column_names(study.space, map(str, [*names, *extras, *NOTES]))
+    last = None
     for trial in merge(result.trials, pending, key=lambda trial: trial.id):
-        outputs = trial.outputs
-        if trial.status == "failed":
-            outputs = outputs | dict.fromkeys(names, FAILED)
+        if trial.id == last:
+            continue
+        last = trial.id
         feasible = "" if trial.status == "pending" else trial.feasible
         notes = trial.id, trial.status, feasible, trial.error, trial.seconds
-        values = [*map(outputs.get, [*names, *extras]), *notes]
+        values = [*_results(trial, names), *map(trial.outputs.get, extras), *notes]
         yield variable_cells(study.space, trial.params) + list(map(_cell, values))
+
+
+def _results(trial: Trial, names: list[str]) -> list[Any]:
+    if trial.status == FAILED:
+        return [FAILED] * len(names)
+    values = list(map(trial.outputs.get, names))
+    if trial.status == OUTDATED:
+        # The word is in the result's own cell, so that it survives the loss of other columns.
+        return [OUTDATED if x is None else f"{OUTDATED}: {text_of(x)}" for x in values]
+    return values
 
 
 def _cell(value: Any) -> Any:

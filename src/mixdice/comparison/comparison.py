@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mixdice.comparison import record
 from mixdice.comparison.record import Run
 from mixdice.comparison.scoring import Scores
-from mixdice.errors import InputError, StorageError, nearest, positive_number
+from mixdice.errors import InputError, nearest, positive_number
 from mixdice.study import FilePath
 
 if TYPE_CHECKING:
@@ -44,13 +43,14 @@ class Comparison:
         return cls(run for path in paths for run in record.read(path))
 
     def save(self, path: FilePath, resolution: float | None = None) -> None:
-        """Writes a new file. A `resolution` of 0.1 shrinks it by dating results up to 10% early."""
-        if Path(path).exists():
-            raise StorageError(f"{path} exists, and would lose its runs.")
+        """Writes the runs. It replaces no file but a record whose runs are all among them.
+
+        A `resolution` of 0.1 shrinks the file by dating results up to 10% early.
+        """
         runs = self.runs
         if resolution is not None:
             runs = [run.thinned(positive_number("resolution", resolution)) for run in runs]
-        record.append(path, runs)
+        record.write(path, runs)
 
     def __add__(self, other: "Comparison") -> "Comparison":
         return Comparison([*self.runs, *other.runs])

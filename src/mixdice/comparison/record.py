@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from mixdice import files
 from mixdice.errors import StorageError
 from mixdice.models.arrays import Array
 from mixdice.study import FilePath
@@ -64,9 +65,19 @@ def read(path: FilePath) -> list[Run]:
         except msgspec.DecodeError as error:
             if not _is_cut_short(line.strip(), error):
                 raise StorageError(
-                    f"{path} is not a record of a comparison: line {number}: {error}."
+                    f"{path} is not a record of a comparison: line {number}: {error}. "
+                    "Choose another file, or mend that line."
                 ) from None
     return runs
+
+
+def write(path: FilePath, runs: Iterable[Run]) -> None:
+    data = msgspec.json.Encoder().encode_lines(runs)
+    lines = set(data.splitlines())
+    files.check_output(
+        Path(path), "a record of these runs", lambda x: lines >= set(x.read_bytes().splitlines())
+    )
+    files.replace(Path(path), data)
 
 
 def append(path: FilePath, runs: Iterable[Run]) -> None:
@@ -79,7 +90,7 @@ def append(path: FilePath, runs: Iterable[Run]) -> None:
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from None
+        raise StorageError(f"Cannot write {path}: {error.strerror}.{files.advice(error)}") from None
 
 
 def _is_cut_short(line: bytes, error: msgspec.DecodeError) -> bool:

@@ -1,8 +1,10 @@
 """The report: one HTML file that needs nothing else."""
 
 import base64
+import hashlib
 import io
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -24,14 +26,35 @@ _MOST_ROWS = 30
 _MOST_ANALYSED = 3
 # The browser draws the text, in any script; the same result gives the same file.
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "mixdice", "text.color": "#39424e"}
+_START = b"<!doctype html>"
+# Older reports end without the checksum.
+_END = re.compile(
+    rb"<footer>mixdice [^<]+</footer>\s*</main>\s*</body>\s*</html>(\n<!-- sha256 \w+ -->)?\s*\Z"
+)
 
 
 def write_report(
     result: Result, path: str | os.PathLike[str], title: str = "Optimization report"
 ) -> Path:
-    """Writes the report. If that fails, a file already at `path` stays as it was."""
-    files.replace(Path(path), _render(result, title).encode(errors="replace"))
-    return Path(path)
+    """Writes the report. It replaces no file but an earlier report that nobody has edited."""
+    path = Path(path)
+    files.check_output(path, "a report", _is_report)
+    page = _render(result, title).encode(errors="replace").replace(b"\r\n", b"\n")
+    files.replace(path, page + _checksum(page))
+    return path
+
+
+def _checksum(page: bytes) -> bytes:
+    return f"\n<!-- sha256 {hashlib.sha256(page).hexdigest()} -->".encode()
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        if not file.read(100).lstrip().startswith(_START):
+            return False
+    page = path.read_bytes().replace(b"\r\n", b"\n")  # git may have changed its line ends
+    end = _END.search(page)
+    return end is not None and end[1] in (None, _checksum(page[: end.start(1)]))
 
 
 def _render(result: Result, title: str) -> str:

@@ -5,12 +5,25 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 from mixdice.errors import InputError, nearest
 from mixdice.space.variables import Binary, Labelled
 
 Cell = Any
+
+
+class Percentage(float):
+    """A workbook's number that is shown with a percent sign: 0.114 for 11.4%."""
+
+
+class _Uncalculated:
+    def __repr__(self) -> str:
+        return "a formula that no spreadsheet has calculated"
+
+
+UNCALCULATED = _Uncalculated()
 
 _SPACES = " \u00a0\u2009\u202f'’"
 _FORMS = {
@@ -23,7 +36,7 @@ _FORMS = {
 _TO_PYTHON = {
     mark: str.maketrans(mark + "dD", ".ee", other + _SPACES) for mark, other in (".,", ",.")
 }
-_LOOKALIKES = str.maketrans("−–－＋．，", "---+.,")
+_LOOKALIKES = str.maketrans("−–－＋．，％", "---+.,%")
 _LONGEST_NUMBER = 400
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE = re.compile(r"-\d+(?:[.,]\d+)?")
@@ -32,6 +45,10 @@ _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 def is_blank(cell: Cell) -> bool:
     return isinstance(cell, str) and not cell.strip()
+
+
+def is_percentage(cell: Cell) -> bool:
+    return cell.rstrip().endswith(("%", "％")) if type(cell) is str else type(cell) is Percentage
 
 
 def folded(cell: Cell) -> str:
@@ -63,6 +80,9 @@ def readings(cell: Cell) -> dict[str, float]:
         return {}
     if not text.isascii():
         text = text.translate(_LOOKALIKES)
+    if text.endswith("%") and not is_percentage(text := text[:-1]):
+        # In floats 11.4 / 100 is not 0.114.
+        return {mark: float(Decimal(str(x)).scaleb(-2)) for mark, x in readings(text).items()}
     return {
         mark: float(text.translate(_TO_PYTHON[mark]))
         for mark, form in _FORMS.items()
@@ -104,6 +124,7 @@ class Numbers:
                 f"{cell!r} may mean {small:g} or {large:g}. Name the sheet's decimal mark with "
                 "--decimal point or --decimal comma."
             )
+        _refuse_empty(cell)
         raise InputError(f"{text_of(cell)!r:.100} is not a number.{_date_hint(cell)}")
 
 
@@ -128,20 +149,30 @@ class Labels:
         if isinstance(cell, str) and cell in self._exact:
             return self._exact[cell]
         # A workbook's number 1 may have been typed as "1" or as "01".
-        by_text = folded(cell) in self._loose and type(cell) not in (int, float)
+        by_text = folded(cell) in self._loose and type(cell) not in (int, float, Percentage)
         keys = [folded(cell)] if by_text else self._numbers.candidates(cell)
         matches = {written(x): x for key in keys for x in self._loose.get(key, ())}
         if len(matches) == 1:
             return matches.popitem()[1]
         if matches:
-            raise InputError(f"{cell!r} may mean {' or '.join(map(repr, matches.values()))}.")
-        if is_blank(cell):
-            raise InputError("the value is missing.")
+            options = " or ".join(map(repr, matches.values()))
+            raise InputError(f"{cell!r} may mean {options}. Write one of them, as text.")
+        _refuse_empty(cell)
         text = text_of(cell).strip()
         hint = nearest(text, self._labels) + _date_hint(cell)
         if "Did you mean" not in hint:
             hint += " To retire a label, keep it in the list and rule it out with require."
         raise InputError(f"{text!r:.100} is not one of its labels. {hint}")
+
+
+def _refuse_empty(cell: Cell) -> None:
+    if cell is UNCALCULATED:
+        raise InputError(
+            f"it is {cell}. Open the workbook in one, recalculate it (Ctrl+Alt+F9 in Excel, "
+            "Ctrl+Shift+F9 in LibreOffice), and save it."
+        )
+    if is_blank(cell):
+        raise InputError("the value is missing. Fill it in, also if it is the same as above.")
 
 
 def _date_hint(cell: Cell) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice.cli.sheets.cells import Cell, Labels, Numbers, folded, is_blank, readings
+from mixdice.cli.sheets.cells import UNCALCULATED, Cell, Labels, Numbers, folded, is_blank
 from mixdice.cli.sheets.table import Table
 from mixdice.errors import InputError
 from mixdice.goals import Failure, Goals
@@ -15,10 +15,11 @@ from mixdice.space import Integer, Params, Space, Variable
 from mixdice.space.encoding import encode_values
 from mixdice.space.variables import Labelled
 
-FAILED = "failed"
+FAILED, PENDING, OUTDATED = "failed", "pending", "outdated"
 
 _FAILURE = re.compile(r"(fail(ed|ure)?|crash(ed)?|error|nan)\b")
 _INFINITIES = {sign + x: float(sign + x) for sign in ("", "+", "-") for x in ("inf", "infinity")}
+_NO_EXPERIMENT = " If the row is not an experiment, start it with Total or delete it."
 
 
 class Record(NamedTuple):
@@ -39,6 +40,13 @@ def number_cells(table: Table, space: Space) -> Iterator[Cell]:
 
 
 def read_records(table: Table, space: Space, goals: Goals, numbers: Numbers) -> list[Record]:
+    for column in list(table.places)[len(space.layout) :]:
+        number = table.merged.get(column)
+        if number in table.rows and not is_result_word(table.rows[number][table.places[column]]):
+            raise InputError(
+                f"row {number}, column {column!r}: the result is merged with the one above. "
+                "Unmerge them, and give each row its own."
+            )
     everywhere = np.arange(len(table.rows))
     outputs = [
         _read_column(table, column, everywhere, partial(_result, numbers))
@@ -46,6 +54,11 @@ def read_records(table: Table, space: Space, goals: Goals, numbers: Numbers) -> 
     ]
     outcomes = (_outcome(goals, values) for values in zip(*outputs))
     return list(map(Record, table.rows, _read_params(table, space, numbers), outcomes))
+
+
+def is_result_word(cell: Cell) -> bool:
+    word = folded(cell).lstrip("'")
+    return bool(_FAILURE.match(word)) or word == PENDING or word in _INFINITIES
 
 
 def variable_cells(space: Space, params: Params) -> list[Any]:
@@ -86,8 +99,8 @@ def _read_column(table: Table, name: str, rows: Any, read: Callable[[Cell], Any]
             values.append(read(cells[row]))
         except InputError as error:
             number = list(table.rows)[row]
-            units = not row and not any(map(readings, table.rows[number]))
-            hint = " If this row holds units, move it above the header." if units else ""
+            filled = sum(not is_blank(table.rows[number][at]) for at in table.places.values())
+            hint = _NO_EXPERIMENT if 2 * filled <= len(table.places) else ""
             raise InputError(f"row {number}, column {name!r}: {error}{hint}") from None
     return values
 
@@ -102,11 +115,9 @@ def _reader(name: str, variable: Variable, numbers: Numbers) -> Callable[[Cell],
 
 
 def _setting(numbers: Numbers, whole: bool, cell: Cell) -> float:
-    if is_blank(cell):
-        raise InputError("the value is missing.")
     value = numbers.read(cell)
     if not abs(value) <= 1e300 or (whole and not value.is_integer()):
-        raise InputError(f"{cell!r} is not a {'whole' if whole else 'finite'} number.")
+        raise InputError(f"{cell!r} is not a {'whole' if whole else 'finite'} number. Correct it.")
     return int(value) if whole else value
 
 
@@ -117,10 +128,10 @@ def _result(numbers: Numbers, cell: Cell) -> float | Failure | None:
         return numbers.read(cell)
     except InputError as error:
         word = folded(cell).lstrip("'")
-        if _FAILURE.match(word):
-            return Failure(cell.strip())
-        if word == "pending" or word in _INFINITIES:
-            return _INFINITIES.get(word)
+        if is_result_word(cell):
+            return Failure(cell.strip()) if _FAILURE.match(word) else _INFINITIES.get(word)
+        if cell is UNCALCULATED:
+            raise
         advice = f" A result is a number, {FAILED!r}, or blank while it is pending."
         raise InputError(f"{error}{advice * ('--decimal' not in str(error))}") from None
 

@@ -1,13 +1,15 @@
 """A sheet's file: what it records, and how to write more rows like its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mixdice import files
-from mixdice.cli.sheets import table, text, workbook
-from mixdice.cli.sheets.cells import Numbers
-from mixdice.cli.sheets.records import number_cells, read_records, variable_cells
+from mixdice.cli.sheets import locks, outputs, percentages, table, text, workbook
+from mixdice.cli.sheets.asides import asides
+from mixdice.cli.sheets.cells import Numbers, folded, is_blank
+from mixdice.cli.sheets.records import PENDING, number_cells, read_records, variable_cells
 from mixdice.cli.sheets.table import Row
 from mixdice.cli.sheets.text import Dialect
 from mixdice.errors import InputError
@@ -34,19 +36,37 @@ class Sheet:
         self._worksheet: workbook.Worksheet | None = None
         self.dialect = replace(dialect_for(path), encoding=options.encoding)
         names = table.column_names(space, goals.names)
-        try:
+        with self._naming_place():
             found = self._read_table(names, options)
             self._table, self._is_new = found or table.empty_table(names), found is None
+            self.skipped = asides(self._table, space)
+            for number in self.skipped:
+                del self._table.rows[number]
             cells = number_cells(self._table, space)
             numbers = Numbers(cells, self.dialect.decimal, options.decimal)
+            percentages.refuse_doubtful(self._table, space, goals, numbers)
             self.records = read_records(self._table, space, goals, numbers)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         self.dialect = replace(self.dialect, decimal=numbers.decimal)
 
     @property
     def header(self) -> Row:
         return self._table.header
+
+    @property
+    def listed(self) -> set[int]:
+        """The rows that say `pending` in words, and have no result at all."""
+        results = list(self._table.places.values())[len(self._space.layout) :]
+        rows = {x.row: self._table.rows[x.row] for x in self.records if x.outcome is None}
+        return {
+            number
+            for number, row in rows.items()
+            if {folded(row[at]) for at in results if not is_blank(row[at])} == {PENDING}
+        }
+
+    def is_batch(self, path: Path) -> bool:
+        """Whether a file has nothing but settings in this sheet's columns."""
+        settings = list(self._table.places.values())[: len(self._space.layout)]
+        return outputs.is_batch(path, self.header, settings, self.dialect.encoding)
 
     def row(self, params: Params) -> Row:
         """A point in the sheet's own columns."""
@@ -58,14 +78,24 @@ class Sheet:
     def append(self, rows: list[Row]) -> None:
         rows = [self.header, *rows] if self._is_new else rows
         if self._worksheet:
-            data = self._worksheet.appended(rows)
+            with self._naming_place():
+                data = self._worksheet.appended(rows)
         elif self._data:
             data = text.appended(self._data, self.dialect, rows)
         else:
             data = file_bytes(self.path, rows, self.dialect)
         if self._read_bytes() != self._data:
             raise InputError(f"{self.path} changed meanwhile, so nothing was added. Try again.")
+        locks.refuse_open(self.path)
         files.replace(self.path, data)
+
+    @contextmanager
+    def _naming_place(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            worksheet = f", worksheet {self._worksheet.name!r}" if self._worksheet else ""
+            raise InputError(f"{self.path}{worksheet}: {error}") from None
 
     def _read_bytes(self) -> bytes:
         return files.read_bytes(self.path, table.MAX_MEGABYTES) if self.path.exists() else b""
@@ -75,9 +105,9 @@ class Sheet:
             raise InputError("only CSV, TSV and xlsx are read. Save it as one of those.")
         if not self._data:
             return None
-        if self.path.suffix.lower() in _WORKBOOKS or self._data.startswith(b"PK\3\4"):
+        if self.path.suffix.lower() in _WORKBOOKS or self._data.startswith(workbook.SIGNATURE):
             self._worksheet = workbook.Worksheet(self._data, names, options.worksheet)
-            return self._worksheet.table
+            return self._worksheet.read()
         found, self.dialect = text.read(self._data, names, self.dialect)
         return found
 

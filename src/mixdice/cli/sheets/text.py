@@ -48,7 +48,7 @@ def decode(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding)
     except LookupError:
-        raise InputError(f"--encoding {encoding} is not the name of an encoding.") from None
+        raise InputError(f"--encoding {encoding} is unknown. Try cp1252 or utf-16.") from None
     except UnicodeError:
         raise InputError(
             f"it is not {encoding.upper()} text. Name its encoding with --encoding (Excel on "
@@ -63,10 +63,7 @@ def read(data: bytes, names: list[str], blank: Dialect) -> tuple[Table | None, D
     if not text.strip():
         return None, blank
     table.check_size(rows=max(text.count("\n"), text.count("\r")))
-    # The delimiter is the one that yields the known names.
-    headers = {mark: _header(text, mark, names) for mark in _DELIMITERS}
-    delimiter = max(headers, key=lambda mark: table.likeness(headers[mark]))
-    header = headers[delimiter]
+    delimiter, header = _delimiter(text, names)
     if not header.places and "\0" in text:
         raise InputError("it is not UTF-8 text. Name its encoding with --encoding.")
     table.check_size(cells=text.count(delimiter))
@@ -85,6 +82,12 @@ def read(data: bytes, names: list[str], blank: Dialect) -> tuple[Table | None, D
     )
 
 
+def bare_grid(data: bytes, names: list[str], encoding: str) -> list[Row]:
+    """Every row, whatever it holds."""
+    text = decode(data, encoding).removeprefix(_BOM)
+    return [row for row in _grid(text, _delimiter(text, names)[0]) if row]
+
+
 def appended(data: bytes, dialect: Dialect, rows: list[Row]) -> bytes:
     return dialect.file(rows, after=decode(data, dialect.encoding).removeprefix(dialect.start))
 
@@ -92,6 +95,12 @@ def appended(data: bytes, dialect: Dialect, rows: list[Row]) -> bytes:
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _delimiter(text: str, names: list[str]) -> tuple[str, Header]:
+    """The one that yields the known names."""
+    headers = {mark: _header(text, mark, names) for mark in _DELIMITERS}
+    return max(headers.items(), key=lambda item: table.likeness(item[1]))
 
 
 def _header(text: str, delimiter: str, names: list[str]) -> Header:
@@ -110,7 +119,7 @@ def _grid(text: str, delimiter: str) -> list[Row]:
         cause = ""
     except csv.Error:
         cause = f", or a cell of more than {csv.field_size_limit():,} characters"
-    raise InputError(f'row {len(grid) + 1} has a quote (") that is never closed{cause}.')
+    raise InputError(f'row {len(grid) + 1} has a quote (") that is never closed{cause}. Remove it.')
 
 
 def _refuse_long_rows(found: Table, delimiter: str) -> None:
@@ -134,4 +143,7 @@ def _refuse_swallowed_rows(grid: list[Row], delimiter: str) -> None:
         for place, cell in enumerate(row):
             parts = cell.rpartition("\n")[2].split(delimiter) if "\n" in cell else ()
             if len(parts) == place + 1 > 2 and any(map(readings, parts)):
-                raise InputError(f'row {number} has a quote (") that closes only in a later row.')
+                raise InputError(
+                    f'row {number} has a quote (") that closes only in a later row. '
+                    "Remove it; for a ditto mark, write the value itself."
+                )

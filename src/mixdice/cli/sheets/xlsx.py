@@ -1,4 +1,4 @@
-"""Adds rows to a worksheet's XML, and leaves every other part of the workbook byte for byte.
+"""A workbook's XML. Rows are added to it in place, and other parts stay byte for byte.
 
 Loading and saving with a library would drop formulas' values, and whatever else it does not know.
 """
@@ -15,6 +15,8 @@ from xml.dom import minidom
 from mixdice.cli.sheets.cells import text_of
 from mixdice.cli.sheets.table import Row
 from mixdice.errors import InputError
+
+WORKBOOK = "xl/workbook.xml"
 
 _ROW = re.compile(rb'<(?:\w+:)?row [^>]*?\br="(\d+)"')
 _KEPT = b"<!--rows above-->"
@@ -34,62 +36,79 @@ def column_place(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(letters[::-1])) - 1
 
 
+def reference(number: int, place: int) -> str:
+    return f"{_letters(place)}{number}"
+
+
+def positions(pattern: re.Pattern[bytes], source: bytes) -> list[tuple[int, int]]:
+    """The row numbers and column places of a pattern whose groups are the two halves of B7."""
+    return [(int(number), column_place(x.decode())) for x, number in pattern.findall(source)]
+
+
 def worksheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     """The name of each worksheet's file in the archive."""
     targets = {
         link.getAttribute("Id"): posixpath.join("/xl", link.getAttribute("Target"))
-        for link in _find(_parse(archive, "xl/_rels/workbook.xml.rels"), "Relationship")
+        for link in find(parse(archive, "xl/_rels/workbook.xml.rels"), "Relationship")
         if link.getAttribute("Type").endswith("/worksheet")
     }
     return {
         sheet.getAttribute("name"): posixpath.normpath(targets[link.value])[1:]
-        for sheet in _find(_parse(archive, "xl/workbook.xml"), "sheet")
+        for sheet in find(parse(archive, WORKBOOK), "sheet")
         for link in sheet.attributes.values()
         if link.localName == "id" and link.value in targets
     }
 
 
-def with_rows(data: bytes, worksheet: str, first: int, rows: list[Row]) -> bytes:
-    """The workbook with `rows` in the empty rows from number `first` on."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    part = worksheet_parts(archive)[worksheet]
-    changed = _source_with_rows(archive.read(part), first, rows)
+def with_parts(archive: zipfile.ZipFile, changed: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
         for entry in archive.infolist():
-            copy.writestr(entry, changed if entry.filename == part else archive.read(entry))
+            copy.writestr(entry, changed.get(entry.filename) or archive.read(entry))
     return file.getvalue()
 
 
-def _source_with_rows(source: bytes, first: int, rows: list[Row]) -> bytes:
+def with_rows(source: bytes, first: int, rows: list[Row]) -> bytes:
+    """A worksheet's XML with `rows` in the empty rows from number `first` on."""
     # The rows above are not parsed: there may be a million.
     above = [row.start() for row in _ROW.finditer(source) if int(row[1]) < first] or [0]
     kept = source[above[0] : above[-1]]
     document = minidom.parseString(source.replace(kept, _KEPT, 1) if kept else source)
-    [grid] = _find(document, "sheetData")
+    [grid] = find(document, "sheetData")
+    for merged in find(document, "mergeCell"):  # it would hide the new values
+        if _position(merged.getAttribute("ref").split(":")[-1])[0] >= first:
+            _refuse_overlap(merged.getAttribute("ref"), first, rows)
     for number, values in enumerate(rows, first):
         row = _child(grid, "row", str(number))
         if row.hasAttribute("spans"):
             row.removeAttribute("spans")
         for place, value in enumerate(values):
             if value != "":
-                _fill(_child(row, "c", f"{_letters(place)}{number}"), value)
-    for dimension in _find(document, "dimension"):  # some readers stop where it says
+                _fill(_child(row, "c", reference(number, place)), value)
+    for dimension in find(document, "dimension"):  # some readers stop where it says
         ends = dimension.getAttribute("ref").split(":")
         height, width = _position(ends[-1])
-        last = f"{_letters(max(width, len(rows[0]) - 1))}{max(height, first + len(rows) - 1)}"
+        last = reference(max(height, first + len(rows) - 1), max(width, len(rows[0]) - 1))
         dimension.setAttribute("ref", f"{ends[0]}:{last}")
     return document.toxml("utf-8").replace(_KEPT, kept, 1)
 
 
-def _parse(archive: zipfile.ZipFile, part: str) -> Any:
+def _refuse_overlap(merged: str, first: int, rows: list[Row]) -> None:
+    corners = merged.split(":")
+    (top, left), (bottom, right) = _position(corners[0]), _position(corners[-1])
+    covered = rows[max(top - first, 0) : bottom + 1 - first]
+    if any(value != "" for row in covered for value in row[left : right + 1]):
+        raise InputError(f"the new rows would fall in the merged cells {merged}. Unmerge them.")
+
+
+def parse(archive: zipfile.ZipFile, part: str) -> Any:
     return minidom.parseString(archive.read(part))
 
 
-def _find(node: Any, tag: str) -> list[Any]:
+def find(node: Any, tag: str) -> list[Any]:
     return node.getElementsByTagNameNS("*", tag)
 
 
-def _new(parent: Any, tag: str) -> Any:
+def new(parent: Any, tag: str) -> Any:
     name = f"{parent.prefix}:{tag}" if parent.prefix else tag
     return parent.ownerDocument.createElementNS(parent.namespaceURI, name)
 
@@ -105,23 +124,23 @@ def _child(parent: Any, tag: str, reference: str) -> Any:
         if _position(node.getAttribute("r")) < _position(reference):
             break
         following = node
-    node = _new(parent, tag)
+    node = new(parent, tag)
     node.setAttribute("r", reference)
     return parent.insertBefore(node, following)
 
 
 def _fill(cell: Any, value: Any) -> None:
-    if _find(cell, "f"):
+    if find(cell, "f"):
         raise InputError(f"the cell {cell.getAttribute('r')} holds a formula. Use --out instead.")
     for node in list(cell.childNodes):
         cell.removeChild(node)
     kind, text = stored(value)
     cell.setAttribute("t", "inlineStr" if kind == "s" else kind)
     if kind == "s":
-        holder = cell.appendChild(_new(cell, "is")).appendChild(_new(cell, "t"))
+        holder = cell.appendChild(new(cell, "is")).appendChild(new(cell, "t"))
         holder.setAttribute("xml:space", "preserve")
     else:
-        holder = cell.appendChild(_new(cell, "v"))
+        holder = cell.appendChild(new(cell, "v"))
     holder.appendChild(cell.ownerDocument.createTextNode(text))
 
 

@@ -120,7 +120,10 @@ def test_an_outdated_result_is_shown_and_not_read_back(study, tmp_path, name):
     export(made, out)
     trials = [replace(old, status="outdated", feasible=False), new]
     result = SimpleNamespace(trials=trials, history=made.history)
-    export(SimpleNamespace(space=made.space, pending=[], result=lambda: result), out)
+    export(
+        SimpleNamespace(space=made.space, pending=[], result=lambda: result, history=made.history),
+        out,
+    )
     assert name == "all.xlsx" or rows(out.read_text())[0]["value"] == "outdated: -2.0"
     status = summary("status", study, out)
     assert (status["value"], status["results"], status["pending"]) == (5, 1, 0)

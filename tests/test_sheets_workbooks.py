@@ -144,9 +144,32 @@ def test_a_merged_setting_holds_for_each_of_its_rows(study, path):
     assert (status["best"], status["results"], status["pending"]) == ({"x": 0.5}, 3, 0)
 
 
-def test_a_merged_result_is_not_taken_for_pending(study, path):
-    saved(path, [["x", "cost"], [0.5, 3], [0.2]], lambda x: x.merge_cells("B2:B3"))
-    assert "row 3, column 'cost': the result is merged" in refusal("status", study, path)
+@pytest.mark.parametrize("cells", ["B2:B3", "A3:B3"])
+def test_a_merged_result_is_not_taken_for_pending(study, path, cells):
+    saved(path, [["x", "cost"], [0.5, 3], [0.2]], lambda x: x.merge_cells(cells))
+    assert "row 3, column 'cost': it is merged" in refusal("status", study, path)
+
+
+def test_totals_are_recalculated_after_an_append(study, path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["run", "x", "cost"], [1, 0.5, 3], ["Total (all)"]]):
+            sheet.write_row(at, 0, row)
+        sheet.write_formula("B3", "=B2+SUM(B4:B99)", None, 0.5)
+        for column, value in enumerate(["text", True, "#N/A"], 3):
+            sheet.write_formula(1, column, "=B4", None, value)
+    mixdice("suggest", study, path, "--append")
+    assert openpyxl.load_workbook(path, data_only=True).active["B3"].value is None
+    assert summary("status", study, path)["results"] == 1
+
+
+def test_a_table_takes_in_the_new_rows(study, path):
+    with xlsxwriter.Workbook(path) as book:
+        columns = [{"header": "x"}, {"header": "cost"}]
+        book.add_worksheet().add_table("B2:C3", {"columns": columns, "data": [[0.5, 3]]})
+    mixdice("suggest", study, path, "-n", 2, "--append")
+    [table] = openpyxl.load_workbook(path).active.tables.values()
+    assert table.ref == table.autoFilter.ref == "B2:C5"
 
 
 def test_new_rows_are_not_hidden_in_merged_cells(study, path):

@@ -66,8 +66,8 @@ def check_output(path: Path, kind: str, is_replaceable: Callable[[Path], bool]) 
     """An output replaces only an earlier one of its `kind` that holds nothing new."""
     if path.is_file() and path.stat().st_size and not is_replaceable(path):
         raise StorageError(
-            f"{path} exists, and is not {kind} as mixdice wrote it, so it is left as it is. "
-            "Choose another name, or move that file away."
+            f"{path} exists, and replacing it could lose something: it is not {kind}, or it has "
+            f"been edited. Choose another name, or move that file away."
         )
 
 

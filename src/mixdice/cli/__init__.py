@@ -13,7 +13,7 @@ import click
 
 from mixdice import __version__, files
 from mixdice.cli.compare import compare
-from mixdice.errors import InputError, MixdiceError
+from mixdice.errors import InputError, MixdiceError, StorageError
 
 MAX_BATCH = 100_000
 
@@ -168,10 +168,13 @@ def report(study: Path, sheet: Path | None, out: Path | None, options: Any) -> N
     from mixdice.report import write_report
 
     source = sheet or study
-    out = out or source.with_suffix(".html")
-    result = sources.open_study(study, sheet, options, out).result()
-    write_report(result, out, title=source.stem)
-    click.echo(f"Wrote {out}.")
+    path = out or source.with_suffix(".html")
+    result = sources.open_study(study, sheet, options, path).result()
+    try:
+        write_report(result, path, title=source.stem)
+    except StorageError as error:
+        raise StorageError(f"{error}{'' if out else ' --out names the report.'}") from None
+    click.echo(f"Wrote {path}.")
 
 
 main.add_command(compare)

@@ -1,7 +1,6 @@
 """`mixdice export`: every trial as a row that `suggest` reads back."""
 
 from collections.abc import Iterator
-from functools import partial
 from heapq import merge
 from itertools import chain
 from pathlib import Path
@@ -26,8 +25,9 @@ def export(study: Study, out: Path | None) -> None:
         return
     header = next(rows)
     data = file_bytes(out, chain([header], rows), Dialect())
-    within = partial(is_export_within, new=data, names=header, settings=len(study.space.layout))
-    files.check_output(out, "an earlier export of this study", within)
+    widths = len(study.space.layout), len(study.history.goals.names)
+    kind = "an export of these same trials"
+    files.check_output(out, kind, lambda path: is_export_within(path, data, header, *widths))
     files.replace(out, data)
 
 

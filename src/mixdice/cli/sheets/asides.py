@@ -13,7 +13,7 @@ _OUTDATED = re.compile(rf"\s*{OUTDATED}\b", re.IGNORECASE)
 _SUMMARY = re.compile(
     r"\s*(?:(?P<total>(?:sub-?|grand )?totals?|summe|gesamt)|(?P<extreme>min(?:imum)?|max(?:imum)?)"
     r"|sum|somme|count|mean|average|avg|median|mittelwert|moyenne"
-    r"|sd|std|st(?:d|andard)?\.? ?dev\w*)[\s.:]*",
+    r"|sd|std|st(?:d|andard)?\.? ?dev\w*)(?:\s*\(.*\))?[\s.:]*",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"1/|[-–—]+$|[^\d#+\-−.,<>~≈?]")  # and not 25 °C, <5 or #DIV/0!
@@ -56,11 +56,9 @@ class _Columns:
         """Whether it starts with a word such as Total, and is no experiment of that name."""
         place = next(at for at, cell in enumerate(row) if not is_blank(cell))
         word = _SUMMARY.fullmatch(row[place]) if isinstance(row[place], str) else None
-        if not word or folded(row[place]) in self._labels.get(place, ()):
+        if not word or any(self._is_word(at, row[at]) for at in self._labels):
             return False
         settings = [row[at] for at in self._settings if at != place and not is_blank(row[at])]
-        if not all(map(readings, settings)):
-            return False
         if place in self._settings:
             return not (word["extreme"] and settings)  # someone may have set a dial to max
         if word["total"] or any(is_blank(row[at]) for at in self._always):
@@ -75,6 +73,10 @@ class _Columns:
         return any(at not in self._labels for at in filled) and all(
             self._is_unit(at, cell) for at, cell in filled.items()
         )
+
+    def _is_word(self, place: int, cell: Cell) -> bool:
+        """A label that no sum or mean could be."""
+        return not is_blank(cell) and folded(cell) in self._labels[place] and not readings(cell)
 
     def _is_unit(self, place: int, cell: Cell) -> bool:
         if not isinstance(cell, str) or is_result_word(cell):

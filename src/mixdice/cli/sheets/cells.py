@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 from mixdice.errors import InputError, nearest
@@ -18,12 +19,15 @@ class Percentage(float):
     """A workbook's number that is shown with a percent sign: 0.114 for 11.4%."""
 
 
-class _Uncalculated:
-    def __repr__(self) -> str:
-        return "a formula that no spreadsheet has calculated"
+class NoValue(Enum):
+    """A workbook's cell that would pass for empty or for 0, and what to say if it is read."""
 
+    UNCALCULATED = (
+        "it is a formula that no spreadsheet has calculated. Open the workbook in one, recalculate "
+        "it (Ctrl+Alt+F9 in Excel, Ctrl+Shift+F9 in LibreOffice), and save it."
+    )
+    MERGED = "it is merged with another cell. Unmerge them, and give each its own value."
 
-UNCALCULATED = _Uncalculated()
 
 _SPACES = " \u00a0\u2009\u202f'’"
 _FORMS = {
@@ -125,7 +129,8 @@ class Numbers:
                 "--decimal point or --decimal comma."
             )
         _refuse_empty(cell)
-        raise InputError(f"{text_of(cell)!r:.100} is not a number.{_date_hint(cell)}")
+        advice = _date_hint(cell) or " Write the number alone."
+        raise InputError(f"{text_of(cell)!r:.100} is not a number.{advice}")
 
 
 class Labels:
@@ -166,11 +171,8 @@ class Labels:
 
 
 def _refuse_empty(cell: Cell) -> None:
-    if cell is UNCALCULATED:
-        raise InputError(
-            f"it is {cell}. Open the workbook in one, recalculate it (Ctrl+Alt+F9 in Excel, "
-            "Ctrl+Shift+F9 in LibreOffice), and save it."
-        )
+    if isinstance(cell, NoValue):
+        raise InputError(cell.value)
     if is_blank(cell):
         raise InputError("the value is missing. Fill it in, also if it is the same as above.")
 

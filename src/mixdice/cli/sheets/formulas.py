@@ -31,7 +31,7 @@ def uncalculated(archive: zipfile.ZipFile, source: bytes) -> Iterator[tuple[int,
     placeholder = b"0" if _has_placeholders(xlsx.parse(archive, xlsx.WORKBOOK)) else None
     for cell in _CELL.finditer(source):
         is_text = b't="str"' in cell["attributes"]  # whose value may well be empty
-        if not is_text and (not cell["value"] or cell["value"] == placeholder):
+        if not is_text and cell["value"] in (None, b"", placeholder):
             yield from _positions(cell)
 
 

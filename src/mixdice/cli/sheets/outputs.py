@@ -21,8 +21,9 @@ def is_batch(path: Path, header: Row, settings: Collection[int], encoding: str) 
     return rows is not None and all(is_blank(row[place]) for row in rows for place in others)
 
 
-def is_export_within(path: Path, new: bytes, names: list[str], settings: int) -> bool:
-    """Whether the export `new`, whose first columns are settings, has all that the file holds."""
+def is_export_within(path: Path, new: bytes, names: list[str], settings: int, results: int) -> bool:
+    """Whether the export `new` has all that the file holds. It starts with so many columns of
+    settings, and then of results."""
     # Both pass through one reader, so that equal values are equal cells.
     old, (header, *rows) = (_grid(data, names, "utf-8") for data in (path.read_bytes(), new))
     earlier = _aligned(old, header)
@@ -34,26 +35,25 @@ def is_export_within(path: Path, new: bytes, names: list[str], settings: int) ->
         if tuple(row) not in unchanged:
             later[tuple(row[:settings])].append(row[settings:])
     return all(
-        any(_follows(row[settings:], other) for other in later[tuple(row[:settings])])
+        any(_follows(row[settings:], other, results) for other in later[tuple(row[:settings])])
         for row in earlier
         if tuple(row) not in unchanged
     )
 
 
-def _follows(old: Row, new: Row) -> bool:
+def _follows(old: Row, new: Row, results: int) -> bool:
     """Whether `new` may be the same trial later on. Both are outputs and then NOTES."""
     *outputs, trial, status, feasible, error, seconds = old
     *new_outputs, _, new_status, _, new_error, new_seconds = new
     retried = status in ("pending", FAILED) and (status, seconds) != (new_status, new_seconds)
+    if retried and status == FAILED:  # what the failed attempt gave is no loss
+        outputs, error = ["" if cell == FAILED else cell for cell in outputs[:results]], ""
     return (
-        all(
-            _value(cell) in ("", _value(other)) or (retried and cell == FAILED)
-            for cell, other in zip(outputs, new_outputs)
-        )
+        all(_value(cell) in ("", _value(other)) for cell, other in zip(outputs, new_outputs))
         and text_of(trial).isdecimal()
         and status in ("pending", "complete", FAILED, OUTDATED, new_status)
         and folded(feasible) in ("", "true", "false")
-        and (error in ("", new_error) or (retried and status == FAILED))
+        and error in ("", new_error)
         and (seconds in ("", new_seconds) or retried)
     )
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice.cli.sheets.cells import UNCALCULATED, Cell, Labels, Numbers, folded, is_blank
+from mixdice.cli.sheets.cells import Cell, Labels, NoValue, Numbers, folded, is_blank
 from mixdice.cli.sheets.table import Table
 from mixdice.errors import InputError
 from mixdice.goals import Failure, Goals
@@ -40,13 +40,6 @@ def number_cells(table: Table, space: Space) -> Iterator[Cell]:
 
 
 def read_records(table: Table, space: Space, goals: Goals, numbers: Numbers) -> list[Record]:
-    for column in list(table.places)[len(space.layout) :]:
-        number = table.merged.get(column)
-        if number in table.rows and not is_result_word(table.rows[number][table.places[column]]):
-            raise InputError(
-                f"row {number}, column {column!r}: the result is merged with the one above. "
-                "Unmerge them, and give each row its own."
-            )
     everywhere = np.arange(len(table.rows))
     outputs = [
         _read_column(table, column, everywhere, partial(_result, numbers))
@@ -130,9 +123,9 @@ def _result(numbers: Numbers, cell: Cell) -> float | Failure | None:
         word = folded(cell).lstrip("'")
         if is_result_word(cell):
             return Failure(cell.strip()) if _FAILURE.match(word) else _INFINITIES.get(word)
-        if cell is UNCALCULATED:
+        if isinstance(cell, NoValue):
             raise
-        advice = f" A result is a number, {FAILED!r}, or blank while it is pending."
+        advice = f" If there is none, write {FAILED!r}, or leave it blank while it is pending."
         raise InputError(f"{error}{advice * ('--decimal' not in str(error))}") from None
 
 

@@ -79,7 +79,7 @@ class Sheet:
         rows = [self.header, *rows] if self._is_new else rows
         if self._worksheet:
             with self._naming_place():
-                data = self._worksheet.appended(rows)
+                data = self._worksheet.appended(rows, self._table.rows)
         elif self._data:
             data = text.appended(self._data, self.dialect, rows)
         else:
@@ -107,7 +107,7 @@ class Sheet:
             return None
         if self.path.suffix.lower() in _WORKBOOKS or self._data.startswith(workbook.SIGNATURE):
             self._worksheet = workbook.Worksheet(self._data, names, options.worksheet)
-            return self._worksheet.read()
+            return self._worksheet.read(len(self._space.layout))
         found, self.dialect = text.read(self._data, names, self.dialect)
         return found
 

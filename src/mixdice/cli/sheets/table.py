@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 
 from mixdice.cli.sheets.cells import Cell, folded, is_blank, text_of, written
@@ -16,7 +16,6 @@ MAX_CELLS = 25_000_000
 HEADER_WITHIN = 200
 
 Row = list[Cell]
-Range = tuple[tuple[int, int], tuple[int, int]]  # two corners, as row and column from 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,6 @@ class Table:
     header: Row
     places: dict[str, int]
     rows: dict[int, Row]  # by the number that a spreadsheet shows; none shorter than the header
-    merged: dict[str, int] = field(default_factory=dict)  # a column's first row merged with another
 
     def column(self, name: str) -> list[Cell]:
         place = self.places[name]
@@ -73,9 +71,7 @@ def likeness(header: Header) -> tuple[int, int]:
     return len(header.places), sum(not is_blank(cell) for cell in header.cells)
 
 
-def table_under(
-    header: Header, grid: list[Row], names: Sequence[str], merged: Iterable[Range] = ()
-) -> Table:
+def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> Table:
     for name in names:
         if name not in header.places:
             taken = {place for places in header.places.values() for place in places}
@@ -100,22 +96,13 @@ def table_under(
         repeated = all(row[place] == header.cells[place] for place in places.values())
         if not empty and not repeated:
             rows[number] = row
-    below_header = [corners for corners in merged if corners[0][0] > header.at]
-    return Table(header.cells, places, rows, _spread(below_header, rows, places))
-
-
-def _spread(merged: list[Range], rows: dict[int, Row], places: dict[str, int]) -> dict[str, int]:
-    """Gives each row the value of a cell that is merged down over it."""
-    names, found = {place: name for name, place in places.items()}, {}
-    for (top, place), (bottom, _) in sorted(merged, reverse=True):
-        if place in names and top + 1 in rows and not is_blank(value := rows[top + 1][place]):
-            for number in range(bottom + 1, top + 1, -1):
-                if number in rows:
-                    rows[number][place], found[names[place]] = value, number
-    return found
+    return Table(header.cells, places, rows)
 
 
 def check_size(rows: int = 0, cells: int = 0) -> None:
     for count, limit, unit in ((rows, MAX_ROWS, "rows"), (cells, MAX_CELLS, "cells")):
         if count > limit:
-            raise InputError(f"it spans {count:,} {unit}. The limit is {limit:,}.")
+            raise InputError(
+                f"it spans {count:,} {unit}. The limit is {limit:,}. Delete rows and columns that "
+                "the study does not need."
+            )

@@ -5,8 +5,9 @@ import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import product
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
@@ -14,12 +15,15 @@ from xml.parsers.expat import ExpatError
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from mixdice.cli.sheets import formulas, table, xlsx
-from mixdice.cli.sheets.cells import UNCALCULATED, Cell, Percentage, is_blank
+from mixdice.cli.sheets.cells import Cell, NoValue, Percentage, is_blank
+from mixdice.cli.sheets.records import is_result_word
 from mixdice.cli.sheets.table import Header, Row, Table
 from mixdice.errors import InputError, MixdiceError, StorageError, nearest
 
 MAX_UNPACKED_MEGABYTES = 1000
 SIGNATURE = b"PK\3\4"
+
+_Range = tuple[tuple[int, int], tuple[int, int]]  # two corners, as row and column from 0
 
 _FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _PERCENT_FORMATS = {"9", "10"}  # the built-in 0% and 0.00%
@@ -56,24 +60,32 @@ class Worksheet:
         self._header: Header = headers[self.name]
         self._names, self._used = names, 0
 
-    def read(self) -> Table | None:
-        """The table, unless the worksheet is empty."""
+    def read(self, settings: int) -> Table | None:
+        """The table, unless the worksheet is empty. The first `settings` names are variables'."""
         with _refusing_damage():
             grid, merged = self._book.grid(self.name), self._book.merged(self.name)
         self._used = next((n for n in range(len(grid), 0, -1) if _has_content(grid[n - 1])), 0)
-        return table.table_under(self._header, grid, self._names, merged) if self._used else None
+        if not self._used:
+            return None
+        found = table.table_under(self._header, grid, self._names)
+        _unmerge(found, merged, settings)
+        return found
 
-    def appended(self, rows: list[Row]) -> bytes:
+    def appended(self, rows: list[Row], experiments: Container[int]) -> bytes:
+        """The workbook with more rows. Those numbered in `experiments` stay readable."""
         table.check_size(rows=self._used + len(rows))
         places = {place for places in self._header.places.values() for place in places}
         top, archive = self._header.at + 1, self._book.archive
 
         def needed(number: int, place: int) -> bool:
-            return top <= number <= self._used and place in places
+            return number == top or (number in experiments and place in places)
 
         with _refusing_damage():
             source = xlsx.with_rows(self._book.source(self.name), self._used + 1, rows)
-            return xlsx.with_parts(archive, formulas.refreshed(archive, self.name, source, needed))
+            changed = formulas.refreshed(archive, self.name, source, needed)
+            part = self._book.parts[self.name]
+            changed |= xlsx.grown_tables(archive, part, top, self._used, len(rows))
+            return xlsx.with_parts(archive, changed)
 
 
 def bare_grid(data: bytes) -> list[Row]:
@@ -149,12 +161,11 @@ class _Book:
             for number, place in xlsx.positions(re.compile(styled % b"|".join(styles)), source):
                 if type(cell := _reach(grid, number, place)[place]) in (int, float):
                     grid[number - 1][place] = Percentage(cell)
-        # Such a cell would pass for empty or for 0.
         for number, place in formulas.uncalculated(self.archive, source):
-            _reach(grid, number, place)[place] = UNCALCULATED
+            _reach(grid, number, place)[place] = NoValue.UNCALCULATED
         return grid
 
-    def merged(self, name: str) -> list[table.Range]:
+    def merged(self, name: str) -> list[_Range]:
         return self._sheet(name).merged_cell_ranges
 
     def _values(self, name: str, count: int | None) -> list[Row]:
@@ -211,7 +222,23 @@ def _check_extent(source: bytes) -> None:
         table.check_size(lowest[0], lowest[0] * (rightmost[1] + 1))
     except InputError as error:
         cells = " and ".join(dict.fromkeys(xlsx.reference(*x) for x in (lowest, rightmost)))
-        raise InputError(f"{error} It reaches to {cells}: delete any stray cell there.") from None
+        raise InputError(f"{error} It reaches to {cells}, where a cell may be stray.") from None
+
+
+def _unmerge(found: Table, merged: list[_Range], settings: int) -> None:
+    """A setting holds for the rows that it is merged over; so does `failed`, but not a number."""
+    places = list(found.places.values())
+    for (top, left), (bottom, right) in merged:
+        first = found.rows.get(top + 1)
+        if first is None or left not in places or is_blank(value := first[left]):
+            continue
+        covered = [place for place in places if left <= place <= right]
+        for number, place in product(range(top + 1, bottom + 2), covered):
+            if number in found.rows and (number, place) != (top + 1, left):
+                holds = place == left and place in places[:settings]
+                found.rows[number][place] = (
+                    value if holds or is_result_word(value) else NoValue.MERGED
+                )
 
 
 def _reach(grid: list[Row], number: int, place: int) -> Row:

@@ -47,17 +47,44 @@ def positions(pattern: re.Pattern[bytes], source: bytes) -> list[tuple[int, int]
 
 def worksheet_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     """The name of each worksheet's file in the archive."""
-    targets = {
-        link.getAttribute("Id"): posixpath.join("/xl", link.getAttribute("Target"))
-        for link in find(parse(archive, "xl/_rels/workbook.xml.rels"), "Relationship")
-        if link.getAttribute("Type").endswith("/worksheet")
-    }
+    targets = _related(archive, WORKBOOK, "worksheet")
     return {
-        sheet.getAttribute("name"): posixpath.normpath(targets[link.value])[1:]
+        sheet.getAttribute("name"): targets[link.value]
         for sheet in find(parse(archive, WORKBOOK), "sheet")
         for link in sheet.attributes.values()
         if link.localName == "id" and link.value in targets
     }
+
+
+def grown_tables(
+    archive: zipfile.ZipFile, part: str, header: int, last: int, count: int
+) -> dict[str, bytes]:
+    """The tables that start at row `header` and reach row `last`, with `count` rows below that."""
+    changed = {}
+    for name in _related(archive, part, "table").values():
+        document = parse(archive, name)
+        table = document.documentElement
+        start, _, end = table.getAttribute("ref").partition(":")
+        bottom, right = _position(end or start)
+        has_totals = table.getAttribute("totalsRowCount") not in ("", "0")  # which stay its end
+        if _position(start)[0] == header and last <= bottom < last + count and not has_totals:
+            for node in (table, *find(table, "autoFilter")):
+                node.setAttribute("ref", f"{start}:{reference(last + count, right)}")
+            changed[name] = document.toxml("utf-8")
+    return changed
+
+
+def _related(archive: zipfile.ZipFile, part: str, kind: str) -> dict[str, str]:
+    """The parts of one kind that a part links to, by the link's id."""
+    folder, name = posixpath.split(part)
+    if (links := f"{folder}/_rels/{name}.rels") not in archive.namelist():
+        return {}
+    targets = {
+        link.getAttribute("Id"): posixpath.join("/", folder, link.getAttribute("Target"))
+        for link in find(parse(archive, links), "Relationship")
+        if link.getAttribute("Type").endswith(f"/{kind}")
+    }
+    return {key: posixpath.normpath(target)[1:] for key, target in targets.items()}
 
 
 def with_parts(archive: zipfile.ZipFile, changed: dict[str, bytes]) -> bytes:

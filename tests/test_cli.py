@@ -171,7 +171,7 @@ def test_a_program_that_always_fails_stops_the_run_early(study):
     path = study('budget = 99\nmethod = "random"\ncommand = ["echo", "no licence"]\n')
     message = refusal("run", path)
     assert "got 'no licence'" in message
-    assert "to start afresh, delete" in message
+    assert "Its files are in study.trials/00019" in message
     assert summary("status", path)["evaluations"] == 20
 
 

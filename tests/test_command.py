@@ -102,7 +102,7 @@ def test_files_beside_the_study_are_found_but_never_taken_for_the_trials_own(tmp
 def test_an_interrupted_attempts_result_is_not_reused(tmp_path):
     writer = command(tmp_path, "open('r.json', 'w').write('4')", output="r.json")
     assert writer(PARAMS, 0) == {"value": 4}
-    assert command(tmp_path, "", output="r.json")(PARAMS, 0).reason == "the program wrote no r.json"
+    assert "the program wrote no r.json" in command(tmp_path, "", output="r.json")(PARAMS, 0).reason
 
 
 @pytest.mark.parametrize(

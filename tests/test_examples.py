@@ -26,7 +26,7 @@ def test_simulator_goes_on_through_crashes_and_hangs(example):
     text = study.read_text().replace("budget = 40", f"budget = 20\ninitial = [{crash}, {hang}]")
     result = summary("run", write(study, text))
     table = rows(mixdice("export", study).stdout)
-    assert table[0]["error"] == "exit status 1: MESH ERROR: NEGATIVE CELL VOLUME"
+    assert table[0]["error"].startswith("exit status 1: MESH ERROR: NEGATIVE CELL VOLUME")
     assert table[1]["error"].startswith("timeout")
     assert "ITERATING" in (study.parent / "study.trials" / "00001" / "stdout.txt").read_text()
     assert result["evaluations"] == 20

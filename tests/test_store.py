@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import mixdice as md
+from mixdice.store import database, snapshot
 
 SPACE = {"x": md.Real(-5, 10), "n": md.Integer(0, 20), "m": md.Categorical(["a", "b", "c"])}
 OPTIONS = {"method": "cmaes+umda", "seed": 0}
@@ -48,7 +49,8 @@ def test_stopping_after_each_evaluation_changes_nothing(path):
     for budget in range(1, 31):
         result = md.minimize(cost, SPACE, budget, storage=path, **OPTIONS)
     assert history(result) == history(md.minimize(cost, SPACE, 30, **OPTIONS))
-    assert md.minimize(pytest.fail, SPACE, 30, storage=path, **OPTIONS).evaluations == 30
+    again = md.minimize(cost, SPACE, 30, storage=path, callback=pytest.fail, **OPTIONS)
+    assert again.evaluations == 30
     assert [file.name for file in path.parent.iterdir()] == [path.name]
 
 
@@ -89,14 +91,6 @@ def test_fast_results_are_saved_while_a_later_evaluation_hangs(path):
     assert md.minimize(objective, SPACE, 6, storage=path, **OPTIONS).failures == 0
 
 
-def test_an_objective_that_broke_between_runs_does_not_use_up_the_budget(path):
-    md.minimize(cost, SPACE, 5, storage=path, **OPTIONS)
-    assert md.minimize(lambda p: p["y"], SPACE, 7, storage=path, **OPTIONS).failures == 2
-    with pytest.raises(KeyError) as caught:
-        md.minimize(lambda p: p["y"], SPACE, 1000, storage=path, **OPTIONS)
-    assert caught.value.result.evaluations == 27
-
-
 def test_a_changed_callable_holds_for_the_points_already_drawn(path):
     md.minimize(cost, md.Space(SPACE, lambda p: p["x"] < 9), 1, storage=path, **OPTIONS)
     result = md.minimize(cost, md.Space(SPACE, lambda p: p["x"] < -4), 20, storage=path, **OPTIONS)
@@ -118,13 +112,6 @@ def test_a_constraint_on_text_is_refused_without_calling_the_file_damaged(path):
     md.minimize(lambda p: {"value": 1, "mesh": "fine"}, SPACE, 1, storage=path, **OPTIONS)
     with pytest.raises(md.StorageError, match="'mesh' of its trials is not a number"):
         md.Study(SPACE, constraints={"mesh": (0, 1)}, storage=path)
-
-
-def test_a_corrected_initial_result_is_not_taken_for_a_replacement_in_silence(path):
-    point = {"x": 0, "n": 0, "m": "a"}
-    md.Study(SPACE, initial=[(point, -100)], storage=path, **OPTIONS)
-    with pytest.warns(UserWarning, match="both now count"):
-        md.Study(SPACE, initial=[(point, 100)], storage=path, **OPTIONS)
 
 
 def test_sqlites_name_for_memory_makes_no_file():
@@ -325,7 +312,7 @@ def test_a_full_disk_gives_a_clear_error_and_a_valid_file(path):
 
 def test_without_its_snapshot_a_study_goes_on_from_the_trials(path):
     first = md.minimize(cost, SPACE, 150, storage=path, **OPTIONS)
-    run_sql(path, "UPDATE snapshot SET fingerprint = 'another release'")
+    run_sql(path, "UPDATE snapshot SET structure = 'damaged'")
     values = [
         trial.value for trial in md.minimize(cost, SPACE, 170, storage=path, **OPTIONS).trials
     ]
@@ -375,3 +362,74 @@ def test_a_file_of_format_1_opens_whole_and_goes_on(path):
     assert len(study.pending) == 2
     study.tell(study.ask(), {"mass": -1, "stiffness": 1e9, "stress": 0})
     assert [trial.value["mass"] for trial in md.Study.load(path).result().pareto] == [-1]
+
+
+@pytest.mark.parametrize("name", ["format-1-options", "format-2"])
+def test_a_released_file_keeps_its_trials_and_its_methods_options(path, name):
+    data = Path(__file__).parent / "data"
+    shutil.copy(data / f"{name}.db", path)
+    before = path.read_bytes()
+    method = md.methods.Compose(
+        md.methods.CMAES(population=7), md.methods.DICE(population=10, repair="nearest")
+    )
+    expected = json.loads((data / f"{name}.json").read_text())
+
+    def whole(study):
+        assert study.keeper.settings.method == method
+        return [[t.id, t.params, t.status, t.outputs, t.error] for t in study.result().trials]
+
+    study = md.Study.load(path)
+    assert whole(study) == expected
+    assert path.read_bytes() == before
+    study.tell(study.ask(), 99.0)
+    assert run_sql(path, "PRAGMA user_version") == [(2,)]
+    assert whole(md.Study.load(path))[:-1] == expected
+
+
+def test_a_file_of_format_1_is_checked_against_the_objective_and_untouched_if_refused(path):
+    shutil.copy(Path(__file__).parent / "data" / "format-1-options.db", path)
+    before = path.read_bytes()
+    with pytest.raises(md.StorageError, match="objectives"):
+        md.maximize(cost, SPACE, 30, storage=path)
+    assert path.read_bytes() == before
+    assert md.minimize(cost, SPACE, 25, storage=path, **OPTIONS).outdated == 0
+    path.write_bytes(before)
+    with pytest.warns(UserWarning, match="has changed"):
+        assert md.minimize(lambda p: cost(p) + 99, SPACE, 25, storage=path, **OPTIONS).value >= 99
+
+
+@pytest.mark.parametrize("name", [*md.methods.NAMES, "cmaes+cv-dice"])
+def test_every_method_is_saved_by_a_name_that_no_move_changes(name):
+    method = md.methods.as_method(name)
+    text = json.dumps(snapshot.encode(method, pytest.fail))
+    assert "mixdice" not in text
+    assert snapshot.decode(json.loads(text), pytest.fail) == method
+
+
+def test_no_flipped_bit_changes_a_trial_in_silence(path):
+    def contents():
+        study = md.Study.load(path)
+        trials = [(t, t.seconds) for t in study.result().trials]
+        return trials, study.pending, study.seed, study.budget, repr(study.space)
+
+    md.minimize(lambda p: cost(p) if p["n"] < 15 else np.nan, SPACE, 40, storage=path, **OPTIONS)
+    whole, data, refused = contents(), path.read_bytes(), 0
+    rng = np.random.default_rng(0)
+    for at in rng.choice(np.flatnonzero(np.frombuffer(data, np.uint8)), 300):
+        path.write_bytes(data[:at] + bytes([data[at] ^ 1 << rng.integers(8)]) + data[at + 1 :])
+        try:
+            assert contents() == whole
+        except md.StorageError:
+            refused += 1
+    assert refused > 50
+
+
+def test_commits_are_flushed_to_outlast_a_power_cut(path):
+    with closing(database.begin(path, write=True, create=True)) as db:
+        settings = [db.execute(f"PRAGMA {x}").fetchone() for x in ("synchronous", "fullfsync")]
+    assert settings == [(3,), (1,)]
+
+
+def test_a_path_as_an_output_comes_back_as_its_text(path):
+    md.minimize(lambda p: {"value": 1, "mesh": Path("a") / "b"}, SPACE, 1, storage=path, **OPTIONS)
+    assert md.Study.load(path).result().best_trial.outputs["mesh"] == str(Path("a") / "b")

@@ -74,7 +74,10 @@ def test_stopping_rules():
         ({"constraints": {"stress": 250}}, "stress"),
         ({"constraints": {"stress": (3, 1)}}, "stress"),
         ({"initial": [{"x": 99, "y": 0}]}, "'x' outside"),
-        ({"initial": [{"x": 1}]}, "'y'.*missing"),
+        ({"initial": [({"x": 1}, 2)]}, "'y'.*missing"),
+        ({"initial": [{"xx": 1}]}, "Did you mean 'x'"),
+        ({"n_trials": 3}, r"minimize\(\) has no keyword 'n_trials'. Did you mean 'budget'"),
+        ({"sead": 3}, "Did you mean 'seed'"),
         ({"initial": [({"x": 1, "y": 1, "z": 1}, 2)]}, "'z' is not a variable"),
     ],
 )
@@ -101,7 +104,8 @@ def test_a_malformed_result_says_what_was_expected(outcome, vectorized, cause):
 
 def test_odd_but_valid_results():
     outcomes = iter([np.array([3.0]), np.float32(2), None, np.inf, True, -1e305, -np.inf, 1e300])
-    result = md.minimize(lambda params: next(outcomes), PLANE, 8, **RANDOM)
+    with pytest.warns(UserWarning, match="returned None"):
+        result = md.minimize(lambda params: next(outcomes), PLANE, 8, **RANDOM)
     assert values(result) == [3, 2, None, None, 1, -1e305, -np.inf, 1e300]
     assert (result.value, result.failures) == (-np.inf, 2)
 

@@ -1,6 +1,8 @@
 """The errors that mixdice raises, and the words they share."""
 
 import difflib
+import inspect
+import warnings
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -24,6 +26,18 @@ class SpaceExhausted(MixdiceError):
 
 class Abort(MixdiceError):
     """Raised by an objective to end the whole run; any other exception fails one trial."""
+
+
+def warn(message: str) -> None:
+    """Warns at the line of the user's code that led here."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("mixdice."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def nearest(word: object, options: Iterable[object]) -> str:

@@ -7,7 +7,7 @@ import pandas
 
 from mixdice.errors import InputError
 from mixdice.goals import Goals
-from mixdice.history import STATUSES, History
+from mixdice.history import OUTDATED, STATUSES, History
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space, Variable
 from mixdice.space.space import free_name
@@ -43,6 +43,8 @@ def to_frame(history: History, rows: Array) -> pandas.DataFrame:
 
 def from_frame(frame: pandas.DataFrame, space: Space, goals: Goals) -> list[Any]:
     """(params, outputs) pairs, or only params if the frame has nothing but variables."""
+    if (status := free_name("status", space.variables)) in frame:
+        frame = frame[~frame[status].isin([STATUSES[OUTDATED]])]
     params: list[Params] = [{} for _ in range(len(frame))]
     column_names = space.column_names
     for name, variable in space.variables.items():

@@ -80,6 +80,16 @@ class Goals:
         values = {name: outputs[name] for name in self.objectives}
         return values if len(values) > 1 else values[self.names[0]]
 
+    def broken(self, outputs: Mapping[str, Any]) -> str:
+        """The bounds that these outputs break, in words."""
+        clauses = []
+        for name, (low, high) in self.constraints.items():
+            if low is not None and outputs[name] < low:
+                clauses.append(f"{name} is {outputs[name]:.6g}, below its limit of {low:.6g}")
+            if high is not None and outputs[name] > high:
+                clauses.append(f"{name} is {outputs[name]:.6g}, above its limit of {high:.6g}")
+        return ", and ".join(clauses)
+
     def margins(self, measured: Array) -> Array:
         """One column for each bound, as a share of it: positive where the bound is broken."""
         gaps = np.clip(measured[:, self._limited] - self._bounds, -1e150, 1e150)

@@ -1,5 +1,6 @@
 """Every trial of a study, as columns that only grow. A trial's id is its row."""
 
+import copy
 import math
 from typing import Any
 
@@ -10,10 +11,12 @@ from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.decoding import label_array
 from mixdice.space.encoding import Encoded
+from mixdice.space.tolerance import within_error
 from mixdice.space.variables import Labelled
 
-PENDING, COMPLETE, FAILED = range(3)
-STATUSES = ("pending", "complete", "failed")
+# An outdated result is an earlier objective's, and a withdrawn one was taken back by the user.
+PENDING, COMPLETE, FAILED, OUTDATED, WITHDRAWN = range(5)
+STATUSES = ("pending", "complete", "failed", "outdated", "withdrawn")
 ASKED, ADDED, INITIAL = range(3)
 ORIGINS = ("asked", "added", "initial")
 
@@ -25,6 +28,10 @@ class History:
 
     def __init__(self, space: Space, goals: Goals) -> None:
         self.space, self.goals = space, goals
+        self.clear()
+
+    def clear(self) -> None:
+        space, goals = self.space, self.goals
         self.points = np.zeros((0, len(space.layout)), space.compact_dtype)
         self.measured = np.zeros((0, len(goals.names)))
         self.seconds = np.zeros(0)
@@ -43,6 +50,12 @@ class History:
 
     def __len__(self) -> int:
         return self._size
+
+    def frozen(self) -> "History":
+        """A view whose finished trials stay as they are now, whatever happens to this one."""
+        view = copy.copy(self)
+        view.pending, view._index = set(self.pending), self._index.copy()
+        return view
 
     @property
     def index(self) -> dict[bytes, int]:
@@ -67,12 +80,27 @@ class History:
     def append_given(self, params: list[Params], encoded: Encoded, origin: int) -> range:
         """Adds pending trials whose values came from outside, and may not be in the space."""
         rows = self.append(encoded.points, origin)
-        self.classify(rows, encoded)
-        for at in np.flatnonzero(~encoded.exact):
-            self.keep_outside(rows[at], params[at])
+        self.place_given(list(rows), params, encoded)
         return rows
 
-    def keep_outside(self, row: int, params: Params) -> None:
+    def place_given(self, rows: list[int], params: list[Params], encoded: Encoded) -> None:
+        """Values that were measured, not proposed, may miss the space by their error."""
+        self.points[rows] = encoded.points
+        self.classify(rows, encoded)
+        for at, row in enumerate(rows):
+            if self.inside[row]:
+                self.outside.pop(row, None)
+            else:
+                self._keep_outside(row, params[at])
+        off = np.flatnonzero(~self.inside[rows] & (self.origin[rows] != ASKED))
+        if len(off):
+            doubtful = Encoded(*(column[off] for column in encoded))
+            excused = np.array(rows)[
+                off[within_error(self.space, [params[x] for x in off], doubtful)]
+            ]
+            self.inside[excused] = self.usable[excused] = True
+
+    def _keep_outside(self, row: int, params: Params) -> None:
         kept = self.outside[row] = dict(params)
         for name, variable in self.space.variables.items():
             if variable.size and isinstance(values := kept.get(name), list | tuple | np.ndarray):
@@ -120,6 +148,22 @@ class History:
         self.pending.difference_update(rows)
         self.evaluations += int(np.count_nonzero(self.origin[at] != INITIAL))
 
+    def reopen(self, rows: list[int]) -> None:
+        """Makes failed trials pending again, and gives back what they cost."""
+        for name in ("measured", "seconds", "status", "errors", "extras"):
+            setattr(self, name, getattr(self, name).copy())  # frozen views keep the old
+        self.status[rows] = PENDING
+        for row in rows:
+            del self.errors[row]
+            self.extras.pop(row, None)
+        self.pending.update(rows)
+        self.evaluations -= int(np.count_nonzero(self.origin[rows] != INITIAL))
+
+    def set_aside(self, row: int, status: int) -> None:
+        """Marks a trial that is not yet in the index as outdated or withdrawn."""
+        self.status[row] = status
+        self.inside[row] = self.usable[row] = False
+
     def scores(self, rows: Array) -> Array:
         return self.goals.scores(self.measured[rows], self.status[rows] == FAILED)
 
@@ -128,8 +172,32 @@ class History:
         return self.inside[rows] & (self.scores(rows)[:, 0] == 0)
 
     def finished(self, since: int = 0) -> Array:
-        """The rows with a result, good or failed."""
-        return since + np.flatnonzero(self.status[since : self._size])
+        """The rows with a result that counts, good or failed."""
+        status = self.status[since : self._size]
+        return since + np.flatnonzero((status == COMPLETE) | (status == FAILED))
+
+    def with_status(self, *statuses: int) -> Array:
+        return np.flatnonzero(np.isin(self.status[: self._size], statuses))
+
+    def first_rows(self, rows: Array) -> Array:
+        """For trials inside the space, the first trial at the same point."""
+        index = self.index
+        return np.array([index[key] for key in self.space.keys(self.points[rows])], dtype=np.intp)
+
+    def agree(self, one: Array, other: Array) -> Array:
+        """Whether rows of measurements differ by no more than rounding could explain."""
+        # The first trials show the outputs' usual size, beside which a value may be all but 0.
+        first = abs(self.measured[self.with_status(COMPLETE)[:20]])
+        usual = np.nan_to_num(np.sort(first, axis=0)[(len(first) - 1) // 2], posinf=0)
+        return np.asarray(np.isclose(one, other, rtol=1e-9, atol=1e-12 * usual).all(axis=-1))
+
+    def has_disagreement(self, rows: Array) -> bool:
+        """Whether some point has different results among these trials."""
+        rows = rows[(self.status[rows] == COMPLETE) & self.inside[rows]]
+        if len(rows) < 2 or len(self.index) == np.count_nonzero(self.inside[: self._size]):
+            return False
+        _, first, group = np.unique(self.first_rows(rows), return_index=True, return_inverse=True)
+        return not self.agree(self.measured[rows], self.measured[rows[first[group]]]).all()
 
     def params(self, rows: Array | list[int]) -> list[Params]:
         params = self.space.decode(self.points[rows])

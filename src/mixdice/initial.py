@@ -1,19 +1,32 @@
 """The `initial` argument: points to try first, and earlier results."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.goals import Failure, Goals, Reading
-from mixdice.history import INITIAL, History
+from mixdice.history import INITIAL, OUTDATED, STATUSES, WITHDRAWN, History
 from mixdice.models.arrays import Array
 from mixdice.result import Trial
 from mixdice.search import Search
 from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded, encode
+from mixdice.space.repair import mend
+from mixdice.space.tolerance import objection
+
+_MOST_NAMED = 3
+_COMPLETIONS, _MENDINGS = 300, 200  # tries to complete a point so that it obeys `require`
+
+
+class Named(NamedTuple):
+    """An earlier result that messages call by a name, such as its row in a sheet."""
+
+    params: Params
+    outcome: Any
+    name: str
 
 
 class Initial:
@@ -21,62 +34,104 @@ class Initial:
 
     def __init__(self, given: Any, space: Space, goals: Goals) -> None:
         to_try: list[Any] = []
-        self._params: list[Params] = []
-        self._readings: list[Reading] = []
-        for item in _items(given, space, goals):
+        self._results: list[Named] = []
+        for at, item in enumerate(_items(given, space, goals)):
             if isinstance(item, Trial):
+                if item.status == STATUSES[OUTDATED]:
+                    continue
                 item = item.params, item.outputs if item.error is None else Failure(item.error)
             if isinstance(item, Mapping):
                 to_try.append(item)
+            elif isinstance(item, Named):
+                self._results.append(item)
             elif isinstance(item, tuple | list) and len(item) == 2:
-                self._params.append(item[0])
-                self._readings.append(goals.read(item[1]))
+                self._results.append(Named(item[0], item[1], f"initial[{at}]"))
             else:
                 raise InputError(
                     f"initial takes dicts, (dict, value) pairs or a data frame, not {item!r}."
                 )
-        self._encoded = encode(space, self._params, strict=False)
+        self._readings: list[Reading] = [goals.read(result.outcome) for result in self._results]
+        self._encoded = encode(space, [result.params for result in self._results], strict=False)
         self._to_try = _legal_points(space, to_try)
 
-    def give_to(self, search: Search) -> list[str]:
-        """Adds what the search lacks, as a resumed script passes it all again. Returns warnings."""
+    def taken_back(self, history: History) -> list[int]:
+        """The trials that an earlier `initial` gave, and this one has corrected or left out."""
+        rows = self._compare(history)[1]
+        if self._results or not len(self._to_try):
+            return rows
+        # Points alone say nothing of earlier results, unless they ask for one to be done again.
+        again = set(history.space.keys(self._to_try))
+        return [x for x, key in zip(rows, history.space.keys(history.points[rows])) if key in again]
+
+    def give_to(self, search: Search) -> dict[int, str]:
+        """Adds what the search lacks, as a resumed script passes it all again.
+
+        Returns the names of the results that were added, by their rows.
+        """
         history, space = search.history, search.space
-        new, revised = self._unrecorded(history)
+        new = self._compare(history)[0]
         encoded = Encoded(*(column[new] for column in self._encoded))
-        rows = history.append_given([self._params[at] for at in new], encoded, INITIAL)
+        rows = history.append_given([self._results[at].params for at in new], encoded, INITIAL)
         history.finish_batch(list(rows), [self._readings[at] for at in new], np.nan)
         search.notice(rows)
         queued = set(space.keys(search.memory.errands))
         fresh = [key not in queued and key not in history.index for key in space.keys(self._to_try)]
         search.try_first(self._to_try[fresh])
-        counts = {
-            "lie outside the space: never recommended": np.count_nonzero(~history.inside[rows]),
-            "differ from what the study file has for their points, and both now count. To "
-            "replace a result, start another file": revised,
-        }
-        return [
-            f"{count} of the initial results {what}." for what, count in counts.items() if count
-        ]
+        return {row: self._results[at].name for row, at in zip(rows, new)}
 
-    def _unrecorded(self, history: History) -> tuple[list[int], int]:
-        """The results that the history lacks, and how many of them are meant to replace one."""
-        rows = np.flatnonzero(history.origin[: len(history)] == INITIAL)
+    def _compare(self, history: History) -> tuple[list[int], list[int]]:
+        """The places of the results that the history lacks, and the rows that only it has."""
+        size = len(history)
+        rows = np.flatnonzero(
+            (history.origin[:size] == INITIAL) & (history.status[:size] != WITHDRAWN)
+        )
         if not len(rows):
-            return list(range(len(self._params))), 0
+            return list(range(len(self._results))), []
 
-        def identities(points: Array, measured: Any) -> Iterable[tuple[bytes, bytes]]:
+        def identities(points: Array, measured: Any, outside: list[Any]) -> Iterable[Any]:
             values = np.where(np.isnan(measured), np.nan, measured)
-            return zip(history.space.keys(points), (row.tobytes() for row in values))
+            return zip(history.space.keys(points), (row.tobytes() for row in values), outside)
 
-        had = Counter(identities(history.points[rows], history.measured[rows]))
+        # Values outside the space share their nearest point, and are told apart by themselves.
+        had = defaultdict(list)
+        params = history.params(rows)
+        exact = [row not in history.outside for row in rows.tolist()]
+        saved = identities(history.points[rows], history.measured[rows], _texts(params, exact))
+        for row, identity in zip(rows.tolist(), saved):
+            had[identity].append(row)
         measured = np.array([reading.measured for reading in self._readings])
-        new = {}
-        for at, identity in enumerate(identities(self._encoded.points, measured)):
-            had[identity] -= 1
-            if had[identity] < 0:
-                new[at] = identity[0]
-        dropped = {key for (key, _), count in had.items() if count > 0}
-        return list(new), sum(key in dropped for key in new.values())
+        legal = self._encoded.exact & (history.space.shortfall(self._encoded.points) == 0)
+        texts = _texts([result.params for result in self._results], legal)
+        new = []
+        for at, identity in enumerate(identities(self._encoded.points, measured, texts)):
+            if had[identity]:
+                had[identity].pop(0)
+            else:
+                new.append(at)
+        return new, sorted(row for left in had.values() for row in left)
+
+
+def outside_message(history: History, names: Mapping[int, str]) -> str | None:
+    """Which of these trials are never recommended, and why."""
+    rows = [row for row in names if not history.inside[row]]
+    if not rows:
+        return None
+    first = rows[:_MOST_NAMED]
+    reasons = (objection(history.space, params) for params in history.params(first))
+    listed = "; ".join(f"{names[row]}: {reason}" for row, reason in zip(first, reasons))
+    more = f"; and {len(rows) - len(first):,} more" if len(rows) > len(first) else ""
+    return (
+        f"{len(rows):,} of the initial results lie outside the space, so they are kept but never "
+        f"recommended. {listed}{more}."
+    )
+
+
+def _texts(params: list[Params], legal: Iterable[bool]) -> list[Any]:
+    def numbers(point: Params) -> list[Any]:
+        values = (np.ravel(np.array(point[name], object)) for name in sorted(point))
+        return [float(x) for value in values for x in value if isinstance(x, int | float)]
+
+    return [None if ok else repr(numbers(point)) for point, ok in zip(params, legal)]
 
 
 def _items(given: Any, space: Space, goals: Goals) -> Iterable[Any]:
@@ -88,10 +143,40 @@ def _items(given: Any, space: Space, goals: Goals) -> Iterable[Any]:
 
 
 def _legal_points(space: Space, params: list[Params]) -> Array:
-    encoded = encode(space, params)
-    for at, column in np.argwhere(encoded.distances):
-        name = space.column_names[column]
-        raise InputError(f"The initial point {params[at]} has {name!r} outside the space.")
-    for at in np.flatnonzero(space.shortfall(encoded.points)):
-        raise InputError(f"The initial point {params[at]} breaks a requirement.")
+    try:
+        encoded = encode(space, params)
+    except InputError:  # the completion raises it again, unless a value was only missing
+        params = [_completed(space, point, at) for at, point in enumerate(params)]
+        encoded = encode(space, params)
+    for at in np.flatnonzero(~encoded.exact | (space.shortfall(encoded.points) > 0)):
+        fault = "breaks a requirement"
+        if not encoded.exact[at]:
+            fault = f"has {space.column_names[encoded.distances[at].argmax()]!r} outside the space"
+        raise InputError(f"The initial point {params[at]} {fault}: {objection(space, params[at])}.")
     return encoded.points
+
+
+def _completed(space: Space, given: Params, seed: int) -> Params:
+    """The point with its missing values in mid-range, or else as `require` allows."""
+    layout, rng = space.layout, np.random.default_rng(seed)
+    unit = rng.random((_COMPLETIONS if space.require or space.conditions.names else 1, len(layout)))
+    unit[0, ~layout.nominal] = 0.5
+    filled = [others | dict(given) for others in space.decoder.dicts(layout.from_unit(unit))]
+    encoded = encode(space, filled)
+    is_given = np.repeat(
+        [x in given for x in space.variables], [x.width for x in space.variables.values()]
+    )
+    # The points in which most of the given values are switched on.
+    switched_on = (space.conditions.mask(encoded.points) & is_given).sum(axis=1)
+    places = np.flatnonzero(switched_on == switched_on.max())
+    if not encoded.exact[places[0]]:
+        return filled[places[0]]
+    points = encoded.points[places]
+    for _ in range(_MENDINGS):
+        shortfall = space.shortfall(points)
+        if shortfall.min() == 0:
+            break
+        closest = np.argsort(shortfall)[:4]
+        mended = mend(space, points[closest], shortfall[closest], rng)[0]
+        points = np.where(is_given, points[closest], mended)
+    return space.decode(points[[space.shortfall(points).argmin()]])[0]

@@ -1,18 +1,24 @@
 """Where a study keeps its search. This one is memory; `store.FileKeeper` is a study file."""
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from mixdice.history import FAILED
 from mixdice.result import Result
 from mixdice.settings import Settings
 
 
 class Keeper:
+    knows_rules = True  # false if `require` had callables that are not at hand
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.search = settings.new_search()
         self._mutex = threading.RLock()
+        self._abandoned: set[int] = set()  # pending trials that nobody is evaluating
+        self._is_running = False
 
     def reading(self) -> AbstractContextManager[Any]:
         """Inside, the search is up to date and nobody else changes it."""
@@ -25,13 +31,19 @@ class Keeper:
     def flush(self) -> None:
         """Saves what was deferred."""
 
-    def running(self) -> AbstractContextManager[Any]:
+    @contextmanager
+    def running(self) -> Iterator[None]:
         """Inside, trials that are taken belong to this run, and are free again if it dies."""
-        return nullcontext()
+        self._is_running = True
+        try:
+            yield
+        finally:
+            self._is_running = False
 
     def in_progress(self) -> int:
         """How many trials live runs are evaluating."""
-        return len(self.search.history.pending)
+        pending = self.search.history.pending
+        return len(pending) - len(self._abandoned & pending)
 
     def awaits_tell(self, row: int) -> bool:
         """Whether a trial is pending, and no live run is evaluating it."""
@@ -43,9 +55,32 @@ class Keeper:
             search.history,
             method=search.method.name,
             seed=self.settings.seed,
-            noisy=search.task.noisy,
+            noisy=self.settings.noisy,
             describe=search.describer(),
         )
 
     def take(self, count: int, *, fill: bool) -> list[int]:
-        return self.search.take(count, fill=fill)
+        """Up to `count` trials to evaluate."""
+        if not self._abandoned:
+            return self.search.take(count, fill=fill)
+        history = self.search.history
+        rows = sorted(row for row in self._abandoned & history.pending if history.inside[row])
+        # What a run left comes first and by itself, as it would have.
+        rows = rows[:count]
+        self._abandoned.difference_update(rows)
+        if not rows or (fill and not self._is_running):
+            rows += self.search.take(count - len(rows), fill=fill)
+        return rows
+
+    def release(self, rows: list[int]) -> None:
+        """Gives up pending trials, so that they are taken again."""
+        self._abandoned.update(rows)
+
+    def reopen(self, rows: list[int]) -> list[int]:
+        """Makes the failed trials among these unfinished again, and returns them."""
+        history = self.search.history
+        rows = [row for row in rows if history.status[row] == FAILED]
+        history.reopen(rows)
+        self.search.notice(rows)
+        self.release(rows)
+        return rows

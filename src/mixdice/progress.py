@@ -8,6 +8,7 @@ import numpy as np
 
 from mixdice import ranking
 from mixdice.history import FAILED, History
+from mixdice.settings import Settings
 
 
 def _in_notebook() -> bool:
@@ -27,10 +28,11 @@ def console() -> Any:
 
 
 class ProgressLine:
-    def __init__(self, history: History, budget: int | None) -> None:
+    def __init__(self, settings: Settings, history: History) -> None:
         from rich import progress
 
         self._history, self._drawn_at = history, 0.0
+        self._best = "best single" if settings.noisy else "best"
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
@@ -41,7 +43,7 @@ class ProgressLine:
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._task = self._bar.add_task("", total=budget)
+        self._task = self._bar.add_task("", total=settings.budget)
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -67,7 +69,7 @@ class ProgressLine:
         elif len(history.goals.objectives) > 1:
             text = f"{len(front)} on the front"
         else:
-            text = f"best {history.goals.names[0]} {history.measured[front[0], 0]:.6g}"
+            text = f"{self._best} {history.goals.names[0]} {history.measured[front[0], 0]:.6g}"
         text += f", {failed} failed" if failed else ""
         self._bar.update(self._task, completed=history.evaluations, description=text, refresh=True)
         self._drawn_at = monotonic()

@@ -1,9 +1,7 @@
 """What a study has found: a view of its finished trials that later ones do not change."""
 
 import html
-import re
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,16 +9,17 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from mixdice import noise, ranking
+from mixdice import noise, ranking, reasons
 from mixdice.blas import OneThread
-from mixdice.history import COMPLETE, FAILED, STATUSES, History
+from mixdice.history import COMPLETE, FAILED, OUTDATED, STATUSES, History
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
+from mixdice.space.tolerance import objection
 
 if TYPE_CHECKING:
     import pandas
 
-_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+_MOST_SET_ASIDE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,7 @@ def finished_trials(history: History, rows: Array) -> list[Trial]:
     for row, params, ok in zip(rows.tolist(), history.params(rows), feasible.tolist()):
         status, seconds = history.status.item(row), history.seconds.item(row)
         outputs = history.outputs(row)
-        value = goals.value(outputs) if status == COMPLETE else None
+        value = None if row in history.errors else goals.value(outputs)
         timed = None if np.isnan(seconds) else seconds
         trials.append(
             Trial(row, params, STATUSES[status], value, outputs, ok, history.errors.get(row), timed)
@@ -104,15 +103,22 @@ class Result:
         *,
         method: str,
         seed: int,
-        noisy: bool,
+        noisy: bool | None,
         describe: Callable[[], Any],
         stop_reason: str | None = None,
     ) -> None:
-        self.history, self.rows = history, history.finished()
-        self.method, self.seed, self.noisy, self.stop_reason = method, seed, noisy, stop_reason
-        self.evaluations = history.evaluations
-        self.trials = Trials(history, self.rows)
-        self._describe = describe
+        self.history = history = history.frozen()
+        self.rows, outdated = history.finished(), history.with_status(OUTDATED)
+        self._all_rows = np.union1d(self.rows, outdated) if len(outdated) else self.rows
+        self.method, self.seed, self.stop_reason = method, seed, stop_reason
+        self.evaluations, self.outdated = history.evaluations, len(outdated)
+        self.trials = Trials(history, self._all_rows)
+        self._describe, self._noisy = describe, noisy
+
+    @cached_property
+    def noisy(self) -> bool:
+        """Whether `value` is an estimate: as the study says, or else if repeats disagree."""
+        return self.history.has_disagreement(self.rows) if self._noisy is None else self._noisy
 
     @property
     def space(self) -> Space:
@@ -155,6 +161,34 @@ class Result:
         """The trials whose lone wild readings were left out of a noisy recommendation."""
         return finished_trials(self.history, self._recommendation.discounted) if self.noisy else []
 
+    @cached_property
+    def nearest_miss(self) -> tuple[Trial, str] | None:
+        """If no trial is feasible: the one that comes closest, and the bounds that it breaks."""
+        history, rows = self.history, self._complete(inside=True)
+        if self.best_trial is not None or not len(rows):
+            return None
+        (trial,) = finished_trials(history, rows[ranking.order(history.scores(rows))[:1]])
+        return trial, history.goals.broken(trial.outputs) or "its repeats do not keep the bounds"
+
+    @cached_property
+    def set_aside(self) -> list[tuple[Trial, str]]:
+        """The trials outside the space that beat all inside it, best first, with the reasons."""
+        history, rows = self.history, self._complete(inside=False)
+        scores = history.scores(rows)
+        front = self.front[1]
+        unbeaten = scores[:, 0] == 0
+        for best in history.goals.scores(front, np.zeros(len(front), dtype=bool)):
+            unbeaten &= (scores < best).any(axis=1)
+        best_first = rows[unbeaten][ranking.order(scores[unbeaten])[:_MOST_SET_ASIDE]]
+        return [
+            (trial, objection(self.space, trial.params) or "it breaks a callable in require")
+            for trial in finished_trials(history, best_first)
+        ]
+
+    def _complete(self, *, inside: bool) -> Array:
+        history, rows = self.history, self.rows
+        return rows[(history.status[rows] == COMPLETE) & (history.inside[rows] == inside)]
+
     def _of_best(self, outputs: Array) -> Any:
         if self._balanced is None:
             return None
@@ -171,7 +205,7 @@ class Result:
         """One row for each finished trial, indexed by its id."""
         from mixdice.frames import to_frame
 
-        return to_frame(self.history, self.rows)
+        return to_frame(self.history, self._all_rows)
 
     def __repr__(self) -> str:
         return (
@@ -193,8 +227,16 @@ class Result:
     def _summary(self) -> dict[str, Any]:
         names = ("best", "value", "evaluations", "failures", "stop_reason", "method", "seed")
         summary = {name: getattr(self, name) for name in names}
+        if self.value_error is not None:
+            summary = {"best": None, "value": None, "value_error": self.value_error} | summary
+        if self.outdated:
+            summary["outdated"] = self.outdated
+        if self.discounted:
+            summary["discounted"] = f"trials {[trial.id for trial in self.discounted]}"
         if self.best is None:
-            summary["note"] = "no feasible result"
+            miss = self.nearest_miss
+            nearest = f"; the nearest is trial {miss[0].id}, where {miss[1]}" if miss else ""
+            summary["note"] = f"no feasible result{nearest}"
         elif len(self.objectives) > 1:
             summary["pareto"] = f"{len(self.front[0])} trials"
         return summary
@@ -232,8 +274,4 @@ class Result:
 def failure_reasons(result: Result) -> list[tuple[str, list[int]]]:
     """Reasons and their trials, the commonest first. Those that differ only in numbers are one."""
     errors = result.history.errors
-    groups = defaultdict(list)
-    for row in result.rows.tolist():
-        if row in errors:
-            groups[_NUMBER.sub("0", errors[row][:300])].append(row)
-    return [(errors[rows[0]], rows) for rows in sorted(groups.values(), key=len, reverse=True)]
+    return reasons.grouped({row: errors[row] for row in result.rows.tolist() if row in errors})

@@ -23,13 +23,13 @@ class Settings:
     seed: int
     budget: int | None
     width: int
-    noisy: bool
+    noisy: bool | None  # None: searched as exact, and judged as noisy if its results disagree
     repeats: bool
 
-    def new_search(self) -> Search:
-        """A search with an empty history. Raises if the method does not suit the problem."""
-        history = History(self.space, self.goals)
-        task = Task(history, self.space.layout, self.budget, self.width, self.noisy)
+    def new_search(self, history: History | None = None) -> Search:
+        """A search that has not started. Raises if the method does not suit the problem."""
+        history = History(self.space, self.goals) if history is None else history
+        task = Task(history, self.space.layout, self.budget, self.width, bool(self.noisy))
         return Search(self.method.resolve(task), task, self.generator(0), repeats=self.repeats)
 
     def generator(self, trials: int) -> np.random.Generator:

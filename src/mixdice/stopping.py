@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.errors import InputError, MixdiceError, positive_number
-from mixdice.goals import Failure
-from mixdice.history import COMPLETE, INITIAL, History
+from mixdice.errors import InputError, positive_number
+from mixdice.keeper import Keeper
+from mixdice.models.arrays import Array
 from mixdice.result import Trial, finished_trials
 
 Callback = Callable[[Trial], Any]
 
-# These mean that the objective's code is wrong, not that a setting is bad.
-_MISTAKES = (AttributeError, ImportError, KeyError, NameError, SyntaxError, TypeError)
-_FAILURES_BY_MISTAKE, _FAILURES = 5, 20
+_FEWEST_NOISY = 10  # results, before an estimate can reach the target
+_GROWTH = 1.05  # of the history between estimates, which cost time
 
 
 class StoppingRules:
@@ -37,56 +36,43 @@ class StoppingRules:
         self._target, self._callback = target, callback
         seconds = math.inf if max_time is None else positive_number("max_time", max_time)
         self._deadline = monotonic() + seconds
-        self._failures: list[Failure] | None = []  # None once anything has worked in this run
-        self._worked_before = False
+        self._estimated_at = 0
         self.reason: str | None = None
 
     @property
     def has_callback(self) -> bool:
         return self._callback is not None
 
-    def resume(self, history: History) -> None:
-        rows = history.finished()
-        self._check_target(history, rows)
-        evaluated = rows[history.origin[rows] != INITIAL]
-        self._worked_before = bool((history.status[evaluated] == COMPLETE).any())
-
-    def observe(self, history: History, rows: list[int], outcome: Any) -> None:
+    def resume(self, keeper: Keeper) -> None:
+        """Judges the target by all results that count now."""
+        if self.reason == "target":
+            self.reason = None
+        self._estimated_at = 0
         if self._target is not None:
-            self._check_target(history, np.array(rows))
+            self._check_target(keeper, keeper.search.history.finished(), self._target)
+
+    def observe(self, keeper: Keeper, rows: list[int]) -> None:
+        if self._target is not None:
+            self._check_target(keeper, np.array(rows), self._target)
         if self._callback is not None:
-            for trial in finished_trials(history, np.array(rows)):
+            for trial in finished_trials(keeper.search.history, np.array(rows)):
                 answer = self._callback(trial)
                 if answer is True or answer is np.True_:  # not, say, the count that a write gives
                     self.reason = self.reason or "callback"
         if monotonic() > self._deadline:
             self.reason = self.reason or "max_time"
-        if self._failures is not None:
-            self._watch_failures(len(rows), outcome)
 
-    def raise_if_nothing_worked(self) -> None:
-        # The objective may have been broken since an earlier run, but a few failures prove little.
-        if not self._failures or (self._worked_before and len(self._failures) < _FAILURES):
+    def _check_target(self, keeper: Keeper, rows: Array, target: float) -> None:
+        history = keeper.search.history
+        scores, sign = history.scores(rows), history.goals.signs[0]
+        good = (scores[:, 0] == 0) & (scores[:, 1] <= target * sign) & history.inside[rows]
+        if self.reason or not good.any() or len(history) < _GROWTH * self._estimated_at:
             return
-        note = f"The run stopped: all {len(self._failures)} evaluations failed."
-        if (error := self._failures[-1].exception) is None:
-            raise MixdiceError(f"{note} The last: {self._failures[-1].reason}")
-        error.add_note(note)
-        raise error
-
-    def _check_target(self, history: History, rows: Any) -> None:
-        if self._target is not None:
-            scores = history.scores(rows)
-            good = (scores[:, 0] == 0) & (scores[:, 1] <= self._target * history.goals.signs[0])
-            if (good & history.inside[rows]).any():
-                self.reason = self.reason or "target"
-
-    def _watch_failures(self, count: int, outcome: Any) -> None:
-        assert self._failures is not None
-        if not isinstance(outcome, Failure):
-            self._failures = None
-            return
-        self._failures += [outcome] * count
-        mistake = isinstance(outcome.exception, _MISTAKES)
-        if len(self._failures) >= (_FAILURES_BY_MISTAKE if mistake else _FAILURES):
-            self.raise_if_nothing_worked()
+        result = keeper.result()
+        if result.noisy:  # one good draw may be luck
+            self._estimated_at = len(history)
+            if len(result.rows) < _FEWEST_NOISY or result.value is None:
+                return
+            if not result.value * sign + result.value_error <= target * sign:
+                return
+        self.reason = "target"

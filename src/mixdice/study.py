@@ -1,17 +1,17 @@
 """Ask and tell."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from mixdice.errors import InputError, SpaceExhausted, whole_number
+from mixdice import keywords
+from mixdice.errors import InputError, SpaceExhausted, counted, warn, whole_number
 from mixdice.goals import Bounds, Goals
 from mixdice.history import ADDED, History
-from mixdice.initial import Initial
+from mixdice.initial import Initial, outside_message
 from mixdice.keeper import Keeper
 from mixdice.methods import as_method
 from mixdice.protocol import Method
@@ -20,6 +20,9 @@ from mixdice.settings import Settings, as_seed
 from mixdice.space import Params, Space, Variable
 from mixdice.space.encoding import Encoded, encode
 from mixdice.space.space import as_space
+
+if TYPE_CHECKING:
+    from mixdice.store import FileKeeper
 
 FilePath = str | os.PathLike[str]
 MAX_ASKED_VALUES = 100_000_000
@@ -33,6 +36,7 @@ class Study:
     `noisy` implies, a known point may be asked for again.
     """
 
+    @keywords.checked
     def __init__(
         self,
         space: Space | Mapping[str, Variable],
@@ -43,11 +47,12 @@ class Study:
         budget: int | None = None,
         method: str | Method[Any] = "auto",
         seed: int | None = None,
-        noisy: bool = False,
+        noisy: bool | None = None,
         repeats: bool = False,
         batch: int | None = None,
         initial: Any = None,
         storage: FilePath | None = None,
+        version: str | int | None = None,
     ) -> None:
         if direction is not None and objectives is not None:
             raise InputError("Give direction or objectives, not both.")
@@ -58,16 +63,19 @@ class Study:
             as_seed(seed),
             None if budget is None else whole_number("budget", budget),
             1 if batch is None else whole_number("batch", batch),
-            bool(noisy),
+            None if noisy is None else bool(noisy),
             bool(noisy or repeats),
         )
         earlier = None if initial is None else Initial(initial, settings.space, settings.goals)
         if storage is None:
-            self.keeper = Keeper(settings)
+            self._use(Keeper(settings), None)
         else:
             from mixdice.store import FileKeeper
 
-            self.keeper = FileKeeper(storage, settings)
+            file = FileKeeper.open(storage, settings)
+            self._use(file, file)
+            if version is not None:
+                file.use_version(str(version))
         if earlier is not None:
             self._start_from(earlier)
 
@@ -76,9 +84,17 @@ class Study:
         """Opens a study file with the space and options that it was last used with."""
         from mixdice.store import FileKeeper
 
+        return cls.of_file(FileKeeper.load(path))
+
+    @classmethod
+    def of_file(cls, file: "FileKeeper") -> "Study":
         study = cls.__new__(cls)
-        study.keeper = FileKeeper(path, None)
+        study._use(file, file)
         return study
+
+    def _use(self, keeper: Keeper, file: "FileKeeper | None") -> None:
+        self.keeper, self.file = keeper, file
+        self.given: dict[int, str] = {}  # the trials that this `initial` added, with their names
 
     @property
     def space(self) -> Space:
@@ -165,10 +181,24 @@ class Study:
     def _append(self, params: Params, encoded: Encoded) -> int:
         (row,) = self.history.append_given([params], encoded, ADDED)
         self.keeper.search.notice([row])
+        if not self.keeper.knows_rules:
+            self.history.inside[row] = False
+            warn(
+                f"Trial {row} cannot be checked against the callable in require, and is not "
+                "recommended until the study is opened with Study(space, ..., storage=path)."
+            )
         return row
 
     def _start_from(self, initial: Initial) -> None:
         with self.keeper.changing():
-            messages = initial.give_to(self.keeper.search)
-        for message in messages:
-            warnings.warn(message, stacklevel=3)
+            taken_back = initial.taken_back(self.history)
+            if taken_back and self.file:
+                self.file.withdraw(taken_back)
+            self.given = initial.give_to(self.keeper.search)
+        if taken_back:
+            warn(
+                f"`initial` has corrected or left out {counted(len(taken_back), 'result')} of an "
+                "earlier run, which will no longer count."
+            )
+        if message := outside_message(self.history, self.given):
+            warn(message)

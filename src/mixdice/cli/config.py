@@ -25,7 +25,14 @@ _Label = str | bool | int | float
 _Types = Mapping[str, Any]
 
 # Keywords of `Study`, further keywords of `optimize`, and what describes the objective.
-_STUDY: _Types = {"budget": _Number, "seed": int, "batch": int, "noisy": bool, "repeats": bool}
+_STUDY: _Types = {
+    "budget": _Number,
+    "seed": int,
+    "batch": int,
+    "noisy": bool,
+    "repeats": bool,
+    "version": str | _Number,
+}
 _RUN: _Types = {
     "workers": int,
     "timeout": _Number,
@@ -79,7 +86,7 @@ class Config:
     function: str | None
     executor: str | None
     storage: Path
-    first_points: list[dict[str, Any]]
+    first_points: list[dict[str, Any]] | None
     earlier_sheet: Path | None
 
 
@@ -120,7 +127,7 @@ def _config(path: Path, table: _Table) -> Config:
         "constraints": constraints,
         "method": _method(table.get("method", "auto")),
     }
-    initial = table.get("initial", [])
+    initial = table.get("initial")
     return Config(
         path=path,
         space=Space(variables, table.get("require")),
@@ -131,7 +138,7 @@ def _config(path: Path, table: _Table) -> Config:
         function=table.get("function"),
         executor=table.get("executor"),
         storage=beside(path, table.get("storage", f"{path.stem}.db")),
-        first_points=[] if isinstance(initial, str) else initial,
+        first_points=None if isinstance(initial, str) else initial,
         earlier_sheet=beside(path, initial) if isinstance(initial, str) else None,
     )
 

@@ -11,22 +11,39 @@ from types import ModuleType
 from typing import Any
 
 from mixdice import files
+from mixdice.checks.fingerprint import FILE, Fingerprint, changed_files
 from mixdice.cli.config import Config, beside
 from mixdice.errors import InputError, nearest
-from mixdice.evaluators.command import Command
+from mixdice.evaluators.base import Recipe
+from mixdice.evaluators.command import Command, set_aside
 
 MAX_TEMPLATE_MEGABYTES = 100
 
 
 @dataclass(frozen=True)
-class Function:
+class Function(Recipe):
     """Travels to workers by name, so whatever its module holds need not be picklable."""
 
-    folder: Path
+    here: Path
     reference: str
 
     def __call__(self, *arguments: Any) -> Any:
-        return _find(self.folder, self.reference)(*arguments)
+        return _find(self.here, self.reference)(*arguments)
+
+    @property
+    def definition(self) -> Any:
+        """The function, and all that its file does when it loads."""
+        return _find(self.here, self.reference), self.reference.rpartition(":")[0]
+
+
+def edited_parts(config: Config, saved: dict[str, str]) -> list[str]:
+    """What differs from a saved fingerprint, as far as that shows without running any code."""
+    study_file = config.storage.resolve()
+    try:
+        differences = Fingerprint(_command(config), study_file).differences(saved)
+    except (InputError, OSError):  # it is a function, or cannot be run at all
+        differences = changed_files(saved, study_file)
+    return [x.removeprefix(FILE) if x.startswith(FILE) else "The command" for x in differences]
 
 
 def build(config: Config) -> Callable[..., Any]:
@@ -44,6 +61,14 @@ def build(config: Config) -> Callable[..., Any]:
 
 def trials_folder(config: Config) -> Path:
     return config.storage.with_name(config.storage.name.removesuffix(".db") + ".trials")
+
+
+def set_old_folders_aside(config: Config) -> Path | None:
+    """Renames the trials' folders of a study file that is gone, and returns their new place."""
+    folder = trials_folder(config)
+    if folder.is_dir() and any(folder.iterdir()) and not config.storage.exists():
+        return set_aside(folder)
+    return None
 
 
 def _command(config: Config) -> Command:

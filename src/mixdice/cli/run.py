@@ -16,7 +16,7 @@ import click
 from mixdice.cli import objective, sources, summary
 from mixdice.cli.config import Config
 from mixdice.cli.sheets.sheet import SheetOptions
-from mixdice.errors import InputError, MixdiceError, how_to_install
+from mixdice.errors import InputError, how_to_install
 from mixdice.result import Result
 from mixdice.run import optimize
 
@@ -26,6 +26,8 @@ INTERRUPTED = 130
 def run(path: Path, as_json: bool, options: SheetOptions) -> None:
     config = sources.load_config(path)
     budget = config.study_options.get("budget")
+    if old := objective.set_old_folders_aside(config):
+        click.echo(f"The trials' folders of an earlier study are now in {old}.", err=True)
     try:
         result = _optimize(config, as_json, options)
     except KeyboardInterrupt as interrupt:
@@ -35,14 +37,7 @@ def run(path: Path, as_json: bool, options: SheetOptions) -> None:
         again = f"mixdice run {shlex.quote(str(path))}"
         click.echo(f"\nInterrupted. Finished trials are saved. To resume: {again}", err=True)
         sys.exit(INTERRUPTED)
-    except MixdiceError as error:
-        so_far = getattr(error, "result", None)
-        if so_far and 0 < so_far.failures == len(so_far.trials):
-            advice = (
-                f"Failed trials count against the budget: to start afresh, delete {config.storage}."
-            )
-            raise MixdiceError(f"{error}\n{advice}") from None
-        raise
+    summary.show_doubts(result, {})
     summary.show(result, budget, as_json)
     if not as_json:
         click.echo(f"\nSaved in {config.storage}.")

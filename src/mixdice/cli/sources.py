@@ -1,7 +1,6 @@
 """The study that a command's arguments name: a study file, or a study.toml and a sheet."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,18 @@ import click
 
 from mixdice import files
 from mixdice.cli import config as configuration
+from mixdice.cli import objective, summary
 from mixdice.cli.config import Config
 from mixdice.cli.sheets.records import Record
 from mixdice.cli.sheets.sheet import Sheet, SheetOptions
-from mixdice.errors import InputError
+from mixdice.errors import InputError, StorageError, warn
+from mixdice.initial import Named
+from mixdice.space.tolerance import objection
+from mixdice.store import FileKeeper
 from mixdice.study import Study
 
 _SQLITE = b"SQLite format 3\0"
+_MOST_EXPLAINED = 3
 
 
 def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path | None) -> Study:
@@ -25,20 +29,41 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
     with path.open("rb") as file:
         is_study_file = path.suffix == ".db" or file.read(len(_SQLITE)) == _SQLITE
     if is_study_file and sheet is None:
-        return Study.load(path)
+        return _with_doubts(Study.load(path))
     config = load_config(path)
     files.refuse_overwrite(out, config.storage, config.earlier_sheet)
     if sheet is not None:
         records = Sheet(sheet, config.space, config.goals, options).records
-        # Otherwise the best would be the luckiest of a point's results.
-        noisy = config.study_options.get("noisy", _has_replicates(records))
-        return study_of(config, records, sheet, options, noisy=noisy)
+        return study_of(config, records, sheet, options)
     if not config.storage.exists():
         raise InputError(
             f"There is no study file {config.storage} yet. Start with 'mixdice run {path}', or "
             f"name a sheet after {path}."
         )
-    return Study.load(config.storage)
+    return _with_doubts(_as_configured(config))
+
+
+def _as_configured(config: Config) -> Study:
+    """The study file under the rules that the study.toml has now."""
+    options = config.study_options
+    version = str(options["version"]) if "version" in options else None
+    changes = {"space": config.space, "goals": config.goals, "noisy": options.get("noisy")}
+    try:
+        file = FileKeeper.load(config.storage, version, **changes)
+    except StorageError as error:
+        file = FileKeeper.load(config.storage)
+        warn(f"The study is shown as it was last run, since with {config.path} as it is, {error}")
+    for edited in objective.edited_parts(config, file.source.fingerprint or {})[:1]:
+        warn(
+            f"{edited} has changed since these results, which may no longer hold. To find out: "
+            f"mixdice run {config.path}"
+        )
+    return Study.of_file(file)
+
+
+def _with_doubts(study: Study) -> Study:
+    summary.show_doubts(study.result(), study.given)
+    return study
 
 
 def load_config(path: Path) -> Config:
@@ -47,7 +72,7 @@ def load_config(path: Path) -> Config:
     return configuration.load(path)
 
 
-def initial(config: Config, options: SheetOptions, besides: Path | None = None) -> list[Any]:
+def initial(config: Config, options: SheetOptions, besides: Path | None = None) -> Any:
     """The file's `initial`, for the library. A sheet's rows without a result are points to try."""
     path = config.earlier_sheet
     if path is None or (besides and files.same(path, besides)):
@@ -55,7 +80,7 @@ def initial(config: Config, options: SheetOptions, besides: Path | None = None) 
     if not path.exists():
         raise InputError(f"{config.path}: initial names {path}, which does not exist.")
     records = Sheet(path, config.space, config.goals, options).records
-    return [x.params if x.outcome is None else (x.params, x.outcome) for x in records]
+    return [x.params if x.outcome is None else _named(x, path) for x in records]
 
 
 def study_of(
@@ -64,31 +89,29 @@ def study_of(
     """A study in memory that knows a sheet's records."""
     finished = [record for record in records if record.outcome is not None]
     waiting = [record for record in records if record.outcome is None]
-    known = [(x.params, x.outcome) for x in finished] + initial(config, options, besides=sheet)
+    known = [_named(x, sheet) for x in finished] + (initial(config, options, besides=sheet) or [])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*outside the space")  # said below, with the rows
         study = Study(config.space, initial=known, **config.study_options | changes)
     ids = [*range(len(finished)), *(study.add_pending(record.params).id for record in waiting)]
-    outside = [x.row for x, ok in zip(finished + waiting, study.history.inside[ids]) if not ok]
+    outside = [x for x, ok in zip(finished + waiting, study.history.inside[ids]) if not ok]
     if outside:
         click.echo(
             f"Outside the bounds, steps or requirements, so kept but never recommended: "
-            f"{row_list(outside)} of {sheet}.",
+            f"{row_list(x.row for x in outside)} of {sheet}.",
             err=True,
         )
-    return study
+        for record in outside[:_MOST_EXPLAINED]:
+            reason = summary.printable(objection(config.space, record.params))
+            click.echo(f"  In row {record.row}, {reason}.", err=True)
+    return _with_doubts(study)
+
+
+def _named(record: Record, sheet: Path) -> Named:
+    return Named(record.params, record.outcome, f"row {record.row} of {sheet}")
 
 
 def row_list(rows: Iterable[int]) -> str:
     rows = sorted(rows)
     more = f" and {len(rows) - 12:,} more" if len(rows) > 12 else ""
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:12]))}{more}"
-
-
-def _has_replicates(records: list[Record]) -> bool:
-    """Whether some point has two different results."""
-    results = defaultdict(set)
-    for record in records:
-        if isinstance(record.outcome, dict):
-            results[repr(record.params)].add(tuple(record.outcome.values()))
-    return any(len(seen) > 1 for seen in results.values())

@@ -10,7 +10,8 @@ import msgspec
 
 from mixdice.result import Result, Trial, failure_reasons
 
-_SHOWN_OF_FRONT, _SHOWN_REASONS = 20, 3
+_SHOWN_OF_FRONT, _SHOWN_REASONS, _SHOWN_WILD = 20, 3, 5
+_SHOWN_LINES = 7  # of a reason
 
 
 def show(result: Result, budget: int | None, as_json: bool) -> None:
@@ -20,11 +21,29 @@ def show(result: Result, budget: int | None, as_json: bool) -> None:
         click.echo("\n".join([*_counts(result, budget), "", *_best(result)]))
 
 
+def show_doubts(result: Result, names: Mapping[int, str]) -> None:
+    """Says which results the recommendation passes over. Trials may have names, such as rows."""
+
+    def described(trial: Trial) -> str:
+        values = {name: trial.outputs.get(name) for name in result.history.goals.names}
+        return f"{names.get(trial.id, f'trial {trial.id}')} ({_pairs(values)})"
+
+    for trial, reason in result.set_aside[:_SHOWN_REASONS]:
+        click.echo(
+            f"Better, but set aside: {described(trial)}, since {printable(reason)}.", err=True
+        )
+    if wild := result.discounted:
+        more = f" and {len(wild) - _SHOWN_WILD:,} more" if len(wild) > _SHOWN_WILD else ""
+        listed = ", ".join(map(described, wild[:_SHOWN_WILD]))
+        click.echo(f"Far from the other results, and so discounted: {listed}{more}.", err=True)
+
+
 def _json(result: Result, budget: int | None) -> bytes:
-    best = result.best_trial
+    best, miss = result.best_trial, result.nearest_miss
     summary = {
         "best": result.best,
         "value": result.value,
+        "value_error": result.value_error,
         "outputs": best and best.outputs,
         "trial": best and best.id,
         "pareto": [
@@ -34,6 +53,9 @@ def _json(result: Result, budget: int | None) -> bytes:
         "evaluations": result.evaluations,
         "results": len(result.trials),
         "failures": result.failures,
+        "outdated": result.outdated,
+        "discounted": [trial.id for trial in result.discounted],
+        "nearest_miss": miss and {"params": miss[0].params, "outputs": miss[0].outputs},
         "pending": len(result.history.pending),
         "budget": budget,
         "stop_reason": result.stop_reason,
@@ -54,18 +76,31 @@ def _counts(result: Result, budget: int | None) -> list[str]:
     if result.evaluations or not earlier:
         counts = [f"{result.evaluations}{f' of {budget}' if budget else ''} evaluations"]
         counts += [f"{earlier} earlier results"] if earlier else []
-    others = {"failed": result.failures, "pending": len(result.history.pending)}
+    pending = len(result.history.pending)
+    others = {"failed": result.failures, "outdated": result.outdated, "pending": pending}
     line = ", ".join(counts + [f"{count} {word}" for word, count in others.items() if count])
     if result.stop_reason:
         line += f". Stopped: {result.stop_reason}. Method {result.method}, seed {result.seed}"
-    reasons = failure_reasons(result)[:_SHOWN_REASONS]
-    return [f"{line}.", *(f"  {len(rows)} x {_text(reason):.200}" for reason, rows in reasons)]
+    lines = [f"{line}."]
+    for reason, rows in failure_reasons(result)[:_SHOWN_REASONS]:
+        first, *more = (f"{printable(part):.300}" for part in reason.split("\n")[:_SHOWN_LINES])
+        lines += [f"  {len(rows)} x {first}", *(f"      {part}" for part in more)]
+    return lines
 
 
 def _best(result: Result) -> list[str]:
     best = result.best_trial
     if best is None:
-        return ["There is no feasible result."]
+        if result.nearest_miss is None:
+            return ["There is no feasible result."]
+        trial, broken = result.nearest_miss
+        title = f"The nearest miss{f' (trial {trial.id})' * bool(result.evaluations)}:"
+        return [
+            "There is no feasible result.",
+            title,
+            *_table(trial.params),
+            f"{printable(broken)}.",
+        ]
     if len(result.objectives) > 1:
         lines, title, values = _front(result.pareto), "Most balanced settings", result.value
     else:
@@ -74,6 +109,10 @@ def _best(result: Result) -> list[str]:
     title += f" (trial {best.id}):" if result.evaluations else ":"
     heading = "Result (objectives estimated from noisy results):" if result.noisy else "Result:"
     outputs = {name: _rounded(value) for name, value in (best.outputs | values).items()}
+    if (errors := result.value_error) is not None:
+        for name in result.objectives:
+            error = errors[name] if isinstance(errors, dict) else errors
+            outputs[name] += f" (standard error {error:.2g})"
     return [*lines, title, *_table(best.params), heading, *_table(outputs)]
 
 
@@ -85,7 +124,9 @@ def _front(front: list[Trial]) -> list[str]:
 
 
 def _pairs(entries: Mapping[str, Any]) -> str:
-    return ", ".join(f"{_text(name)} {_text(_rounded(value))}" for name, value in entries.items())
+    return ", ".join(
+        f"{printable(name)} {printable(_rounded(value))}" for name, value in entries.items()
+    )
 
 
 def _rounded(value: Any) -> Any:
@@ -94,9 +135,11 @@ def _rounded(value: Any) -> Any:
 
 def _table(entries: Mapping[str, Any]) -> list[str]:
     width = max(len(str(name)) for name in entries)
-    return [f"  {_text(name):{width}}  {_text(plain(value))}" for name, value in entries.items()]
+    return [
+        f"  {printable(name):{width}}  {printable(plain(value))}" for name, value in entries.items()
+    ]
 
 
-def _text(value: Any) -> str:
+def printable(value: Any) -> str:
     """A program's output must not steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", click.unstyle(str(value)))

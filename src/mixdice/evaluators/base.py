@@ -1,30 +1,48 @@
 """What every evaluator does, and the one that calls the objective in this process."""
 
+import math
 import signal
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple, Self
 
 from mixdice.errors import Abort
-from mixdice.goals import Failure
+from mixdice.goals import Failure, Reading
 
 
 class Job(NamedTuple):
     rows: list[int]  # one trial, or a vectorized objective's batch
     params: dict[str, Any]
+    check: int = 0  # from 1 for a further evaluation of a finished trial
 
 
 Done = tuple[Job, Any, float]  # with its outcome and the seconds it took
 
 
-class NumberedObjective(ABC):
+class Recipe(ABC):
+    """An objective that stands for a program or a function elsewhere."""
+
+    here: Path  # the folder in which its files lie
+
+    @property
+    @abstractmethod
+    def definition(self) -> Any:
+        """What the results depend on. The files that its texts name count too."""
+
+
+class NumberedObjective(Recipe):
     """An objective that also needs the trial's id, for example to name a folder."""
 
     @abstractmethod
-    def __call__(self, params: dict[str, Any], trial: int) -> Any: ...
+    def __call__(self, params: dict[str, Any], trial: int, check: int = 0) -> Any: ...
+
+    @abstractmethod
+    def adopt(self, job: Job, trial: int, reading: Reading) -> Reading:
+        """Makes what a check left behind a trial's own, and returns its reading as that trial's."""
 
 
 def call(objective: Any, job: Job) -> tuple[Any, float]:
@@ -32,7 +50,7 @@ def call(objective: Any, job: Job) -> tuple[Any, float]:
     start = perf_counter()
     try:
         if isinstance(objective, NumberedObjective):
-            outcome = objective(job.params, job.rows[0])
+            outcome = objective(job.params, job.rows[0], job.check)
         else:
             outcome = objective(job.params)
     except Abort:
@@ -97,12 +115,22 @@ class Evaluator(ABC):
         """Jobs submitted and not yet collected."""
         return len(self._waiting)
 
-    def submit(self, jobs: list[Job]) -> None:
-        self._waiting += jobs
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting)
 
-    def cancel_waiting(self) -> None:
-        """Forgets the jobs that have not started."""
-        self._waiting.clear()
+    def submit(self, jobs: list[Job], *, first: bool = False) -> None:
+        if first:
+            self._waiting.extendleft(reversed(jobs))
+        else:
+            self._waiting += jobs
+
+    def cancel_waiting(self, most: float = math.inf) -> list[Job]:
+        """Takes back the latest jobs that have not started. Checks stay."""
+        cancelled: list[Job] = []
+        while self._waiting and not self._waiting[-1].check and len(cancelled) < most:
+            cancelled.append(self._waiting.pop())
+        return cancelled
 
     @abstractmethod
     def collect(self) -> Iterator[Done]:
@@ -124,8 +152,8 @@ class Parallel(Evaluator):
     def __len__(self) -> int:
         return len(self._waiting) + self._running()
 
-    def submit(self, jobs: list[Job]) -> None:
-        self._waiting += jobs
+    def submit(self, jobs: list[Job], *, first: bool = False) -> None:
+        super().submit(jobs, first=first)
         while self._waiting and self._running() < self.width:
             self._start(self._waiting.popleft())
 

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,16 @@ import msgspec
 import numpy as np
 
 from mixdice.errors import Abort, InputError
-from mixdice.evaluators.base import NumberedObjective
+from mixdice.evaluators.base import Job, NumberedObjective
 from mixdice.evaluators.command_input import Placeholders
-from mixdice.evaluators.command_output import OutputReader, Unreadable, last_line, tail
+from mixdice.evaluators.command_output import OutputReader, Unreadable, tail
 from mixdice.evaluators.worker import kill_tree
-from mixdice.goals import Failure
+from mixdice.goals import Failure, Reading
+from mixdice.reasons import FOLDER_NOTE
 from mixdice.space import Params, Space
 
 PARAMS, STDOUT, STDERR = "params.json", "stdout.txt", "stderr.txt"
+_SHOWN_LINES, _SHOWN_CHARACTERS = 5, 200
 
 
 class Command(NumberedObjective):
@@ -54,30 +58,55 @@ class Command(NumberedObjective):
             raise InputError(f"stdin must name one of the templates, not {stdin!r}.")
         self.reader = OutputReader(names, patterns or {}, whole_file=output is not None)
         self.placeholders = Placeholders(space, ["trial", "here", "python"])
+        self._definition = {
+            "command": list(arguments),
+            "program": None if (here / arguments[0]).exists() else shutil.which(arguments[0]),
+            "templates": dict(templates or {}),
+            "patterns": dict(patterns or {}),
+            "streams": [f"<{stdin}", f">{output}"],
+        }
         self.arguments = [self._anchored(argument) for argument in arguments]
         for argument in arguments:
             self.placeholders.check(argument, "command")
         for name, text in self.templates.items():
             self.placeholders.check(text, f"The template for {name}")
 
-    def __call__(self, params: Params, trial: int) -> Any:
+    @property
+    def definition(self) -> Any:
+        return self._definition
+
+    def __call__(self, params: Params, trial: int, check: int = 0) -> Any:
         params = {
             name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in params.items()
         }
         values = {"trial": trial, "here": self.here, "python": sys.executable} | params
-        folder = self.trials / f"{trial:05d}"
+        folder = self._folder(trial, check)
         try:
             self._prepare(folder, params, values)
             status = self._run(folder, self.placeholders.arguments(self.arguments, values))
         except OSError as error:
             raise Abort(f"Trial {trial} could not be started: {error}") from None
         if status:
-            complaint = last_line(tail(folder / STDERR)) or last_line(tail(folder / STDOUT))
-            return Failure(f"{_ending(status)}: {complaint:.300}" if complaint else _ending(status))
+            complaint = _last_lines(folder / STDERR) or _last_lines(folder / STDOUT)
+            return self._failure(folder, _ending(status), complaint)
         try:
             return self.reader.read(folder / self.output)
         except Unreadable as error:
-            return Failure(str(error))
+            return self._failure(folder, str(error), _last_lines(folder / STDERR))
+
+    def adopt(self, job: Job, trial: int, reading: Reading) -> Reading:
+        old, new = self._folder(job.rows[0], job.check), self._folder(trial, 0)
+        with suppress(OSError):  # no result is lost over its folder's name
+            _clear(new, (old / PARAMS).read_bytes())
+            old.rename(new)
+        return reading._replace(error=reading.error and reading.error.replace(old.name, new.name))
+
+    def _folder(self, trial: int, check: int) -> Path:
+        return self.trials / (f"{trial:05d}-check{check}" if check else f"{trial:05d}")
+
+    def _failure(self, folder: Path, what: str, complaint: str) -> Failure:
+        place = folder.relative_to(self.here) if folder.is_relative_to(self.here) else folder
+        return Failure(f"{what}{': ' * bool(complaint)}{complaint}\n{FOLDER_NOTE}{place}")
 
     def _anchored(self, argument: str) -> str:
         """The program runs elsewhere, so what lies beside the study needs its full path."""
@@ -88,10 +117,10 @@ class Command(NumberedObjective):
         return os.path.join(self.here, argument) if exists(path) and not own else argument  # noqa: PTH118
 
     def _prepare(self, folder: Path, params: Params, values: dict[str, Any]) -> None:
-        if folder.exists():  # an interrupted attempt's output must not pass for this one's
-            shutil.rmtree(folder)
+        settings = msgspec.json.encode(params) + b"\n"
+        _clear(folder, settings)
         folder.mkdir(parents=True)
-        (folder / PARAMS).write_bytes(msgspec.json.encode(params) + b"\n")
+        (folder / PARAMS).write_bytes(settings)
         for name, text in self.templates.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             filled = self.placeholders.fill(text, values)
@@ -118,11 +147,30 @@ class Command(NumberedObjective):
             raise
 
 
+def set_aside(folder: Path) -> Path:
+    names = (folder.with_name(f"{folder.name}-old{number}") for number in count(1))
+    return folder.rename(next(name for name in names if not name.exists()))
+
+
+def _clear(folder: Path, settings: bytes) -> None:
+    """An earlier attempt's output must not pass for the next one's. Another trial's is kept."""
+    if (folder / PARAMS).is_file() and (folder / PARAMS).read_bytes() == settings:
+        shutil.rmtree(folder)
+    elif folder.exists():
+        set_aside(folder)
+
+
 def _inside(name: str) -> Path:
     path = Path(name)
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise InputError(f"{name!r} must be a file in the trial's folder, such as 'result.json'.")
     return path
+
+
+def _last_lines(path: Path) -> str:
+    """The real error is often followed by a harmless note."""
+    lines = [line.strip() for line in tail(path).rstrip()[-20_000:].splitlines() if line.strip()]
+    return "\n".join(line[:_SHOWN_CHARACTERS] for line in lines[-_SHOWN_LINES:])
 
 
 def _ending(status: int) -> str:

@@ -47,7 +47,9 @@ def serve(objective: Any, threads: int, connection: Connection) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # its group then holds its descendants, even those that lose their parent
     threading.Thread(target=_die_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # A signal ends it without a traceback, and its exit code tells the run what happened.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
     np.random.seed()  # noqa: NPY002 - forked workers would all draw the same noise
     for library in ThreadpoolController().lib_controllers:
         library.set_num_threads(min(threads, library.get_num_threads() or threads))

@@ -7,22 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mixdice.errors import StorageError
+from mixdice.store import migration, tables
 
 APPLICATION_ID = int.from_bytes(b"mxdc")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK_SECONDS = 300
 POLL_SECONDS = 0.002
-
-_TABLES = (
-    "study (revision INTEGER NOT NULL, trials INTEGER NOT NULL, space INTEGER, options TEXT)",
-    "spaces (id INTEGER PRIMARY KEY, definition TEXT NOT NULL)",
-    """trials (
-        id INTEGER PRIMARY KEY, space INTEGER NOT NULL, origin TEXT NOT NULL, point BLOB NOT NULL,
-        params TEXT, status TEXT NOT NULL, outputs TEXT, error TEXT, seconds REAL, owner TEXT
-    )""",
-    "snapshot (fingerprint TEXT NOT NULL, structure TEXT NOT NULL)",
-    "arrays (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
-)
 
 
 def begin(path: Path, *, write: bool, create: bool = False) -> sqlite3.Connection:
@@ -39,7 +29,12 @@ def begin(path: Path, *, write: bool, create: bool = False) -> sqlite3.Connectio
         db.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
         if create and path.stat().st_size == 0:
             _create(db)
-        _check_identity(db, path)
+        if _format_version(db, path) < FORMAT_VERSION:
+            if write:
+                migration.convert(db)
+                db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            else:
+                migration.view(db)
     except BaseException:
         db.close()
         raise
@@ -61,7 +56,7 @@ def explained(path: Path) -> Iterator[None]:
     """Turns SQLite's errors into ones that say what to do."""
     try:
         yield
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:  # the latter for a garbled schema
         advice = {
             sqlite3.SQLITE_NOTADB: "is not a mixdice study file",
             sqlite3.SQLITE_BUSY: f"has been locked by another process for {LOCK_SECONDS} s",
@@ -74,7 +69,7 @@ def explained(path: Path) -> Iterator[None]:
         raise StorageError(f"{path} {advice} ({error}).") from error
 
 
-def _code(error: sqlite3.Error) -> int:
+def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -84,6 +79,10 @@ def _lock(db: sqlite3.Connection, write: bool) -> None:
     while True:
         try:
             if not db.in_transaction:
+                # A commit outlasts a power cut only if the journal's deletion does, and on macOS
+                # only if the drive's own cache is flushed.
+                db.execute("PRAGMA synchronous = EXTRA")
+                db.execute("PRAGMA fullfsync = ON")
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             db.execute("PRAGMA schema_version").fetchone()
             return
@@ -96,17 +95,19 @@ def _lock(db: sqlite3.Connection, write: bool) -> None:
 def _create(db: sqlite3.Connection) -> None:
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-    for table in _TABLES:
-        db.execute(f"CREATE TABLE {table}")
-    db.execute("INSERT INTO study VALUES (0, 0, NULL, NULL)")
+    for schema in (*(table.schema for table in tables.TABLES), tables.ARRAYS):
+        db.execute(f"CREATE TABLE {schema}")
+    tables.STUDY.put(db, [(0, 0, 0, 0, None, 0, None)])
+    tables.SOURCES.put(db, [(0, "{}")])
 
 
-def _check_identity(db: sqlite3.Connection, path: Path) -> None:
+def _format_version(db: sqlite3.Connection, path: Path) -> int:
     if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise StorageError(f"{path} is not a mixdice study file.")
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise StorageError(
-            f"{path} has format version {version}, and this mixdice reads version "
+            f"{path} has format version {version}, and this mixdice reads up to version "
             f"{FORMAT_VERSION}. If a newer mixdice wrote it, upgrade."
         )
+    return int(version)

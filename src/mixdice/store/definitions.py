@@ -1,6 +1,7 @@
 """Spaces and the user's values as JSON."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -75,6 +76,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
     return value if isinstance(value, _PLAIN) else repr(value)
 
 

@@ -45,6 +45,15 @@ def load_options(text: str, space: Space) -> Settings:
     return Settings(space, goals, _load_method(options), **{name: options[name] for name in _PLAIN})
 
 
+def for_reading(settings: Settings) -> Settings:
+    """The settings with a method that suits any space, and only lends its name."""
+    try:
+        settings.new_search()
+    except InputError:
+        return replace(settings, method=Absent(settings.method.name))
+    return settings
+
+
 def reconcile(settings: Settings, text: str) -> Settings:
     """The settings with which to go on from a file that has these options."""
     options = json.loads(text)
@@ -68,11 +77,10 @@ def fingerprint(text: str, space_id: int) -> str:
 
 @cache
 def _code_digest() -> str:
-    """Changes with any method, so that none has to read the states of its former self."""
+    """Changes with any of our code, so that no method has to read the states of its former self."""
     package, digest = Path(__file__).parents[1], hashlib.sha256(__version__.encode())
-    for pattern in ("search.py", "methods/**/*.py", "models/**/*.py"):
-        for source in sorted(package.glob(pattern)):
-            digest.update(source.read_bytes())
+    for source in sorted(package.rglob("*.py")):
+        digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 
 
@@ -87,10 +95,6 @@ def _load_method(options: dict[str, Any]) -> Method[Any]:
     try:
         return as_method(snapshot.decode(options["method_options"], _refuse_array))
     except snapshot.UNREADABLE:
-        pass
-    try:
-        return as_method(options["method"])  # its options are another release's
-    except InputError:
         return Absent(options["method"])
 
 

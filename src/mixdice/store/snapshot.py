@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from mixdice import methods
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
-from mixdice.protocol import State
+from mixdice.protocol import Method, State
 from mixdice.search import Memory, Search
+from mixdice.store.tables import SNAPSHOT
 
 # What decoding raises for a snapshot that is damaged, or from other code.
 UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)
@@ -62,22 +64,19 @@ class Snapshots:
         for digest in needed.keys() - self._stored:
             array, order = needed[digest]
             db.execute("INSERT INTO arrays VALUES (?, ?)", (digest, array.tobytes(order)))
-        db.execute(
-            "INSERT OR REPLACE INTO snapshot (rowid, fingerprint, structure) VALUES (1, ?, ?)",
-            (self._fingerprint, structure),
-        )
+        SNAPSHOT.put(db, [(0, self._fingerprint, structure)])
         self._structure, self._stored = structure, set(needed)
 
     def read(self, db: sqlite3.Connection, search: Search) -> bool:
         """Restores the search, if the file has a snapshot that fits it."""
         self._stored = {digest for (digest,) in db.execute("SELECT digest FROM arrays")}
         self._structure = ""
-        query = "SELECT structure FROM snapshot WHERE fingerprint = ?"
-        if (found := db.execute(query, (self._fingerprint,)).fetchone()) is None:
-            return False
         try:
+            found = [text for _, key, text in SNAPSHOT.all(db) if key == self._fingerprint]
+            if not found:
+                return False
             state, (memory, rng_state) = decode(json.loads(found[0]), partial(_fetch, db))
-        except UNREADABLE:
+        except (*UNREADABLE, sqlite3.DatabaseError):  # no trial is lost with a damaged cache
             return False
         # The fingerprint cannot tell that a callable in `require` has changed.
         if search.space.require and search.space.shortfall(_points_to_come(memory)).any():
@@ -107,6 +106,9 @@ def encode(value: Any, keep_array: Callable[[Array], Any]) -> Any:
         return {"dict": [encode(list(item), keep_array) for item in value.items()]}
     if isinstance(value, State):
         fields = {name: encode(getattr(value, name), keep_array) for name in _field_names(value)}
+        # Our methods go by their public names, which stay when their modules move.
+        if isinstance(value, Method) and type(value).__module__.startswith("mixdice."):
+            return {"method": type(value).__name__, "options": fields}
         return {"state": f"{type(value).__module__}.{type(value).__qualname__}", "fields": fields}
     raise InputError(
         f"A method's state holds a {type(value).__name__}, which a study file cannot. It can hold "
@@ -126,6 +128,11 @@ def decode(data: Any, fetch_array: Callable[[Any], Array]) -> Any:
             return tuple(decode(items, fetch_array))
         case {"dict": items}:
             return dict(decode(items, fetch_array))
+        case {"method": name, "options": options}:
+            kind = getattr(methods, name)
+            if not issubclass(kind, Method):
+                raise TypeError(f"{name} is not a method.")
+            return kind(**{key: decode(value, fetch_array) for key, value in options.items()})
         case {"state": name, "fields": fields}:
             # A file can name only classes declared as states, and import only our methods.
             if name.startswith("mixdice.methods."):

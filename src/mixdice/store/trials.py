@@ -1,108 +1,153 @@
 """Rows of the trials table, to and from the history."""
 
 import json
+import math
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.goals import Reading
-from mixdice.history import COMPLETE, ORIGINS, PENDING, STATUSES, History
+from mixdice.history import COMPLETE, ORIGINS, OUTDATED, PENDING, STATUSES, WITHDRAWN, History
 from mixdice.models.arrays import Array
-from mixdice.space import Space
+from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded, encode, translate
 from mixdice.store import definitions
+from mixdice.store.tables import SPACES, TRIALS
 
-_CHUNK = 5000
-_RESULT = "status, outputs, error, seconds, owner"
-Owner = Callable[[int], str | None]
-
-
-def insert(
-    db: sqlite3.Connection, history: History, start: int, space_id: int, owner: Owner
-) -> None:
-    def records() -> Iterator[tuple[Any, ...]]:
-        for row in range(start, len(history)):
-            point = history.points[row].astype("<f8").tobytes()
-            params = None
-            if not history.inside[row]:
-                params = json.dumps(definitions.dump_value(history.params([row])[0]))
-            origin = ORIGINS[history.origin.item(row)]
-            yield row, space_id, origin, point, params, *_result(history, row), owner(row)
-
-    db.executemany("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", records())
+_FORBIDDEN = '{"forbidden": true}'
+_RESULT = TRIALS.columns[TRIALS.columns.index("source") :]
 
 
-def update(db: sqlite3.Connection, history: History, rows: set[int], owner: Owner) -> None:
-    db.executemany(
-        f"UPDATE trials SET ({_RESULT}) = (?, ?, ?, ?, ?) WHERE id = ?",
-        ((*_result(history, row), owner(row), row) for row in rows),
-    )
+class TrialRows:
+    """Keeps a history and the table in step, for one space and one source of results.
 
-
-def read(db: sqlite3.Connection, history: History, space_id: int, *, trust: bool) -> dict[int, str]:
-    """Brings the history up to date, and returns the owners of pending trials.
-
-    With `trust`, a trial that was saved as outside this space stays outside.
+    A file cannot hold a callable in `require`, so the trials that break one are marked. A reader
+    that is `without_callables` goes by the marks.
     """
-    waiting = sorted(history.pending)
-    query = f"SELECT {_RESULT} FROM trials WHERE id = ?"
-    results = [db.execute(query, (row,)).fetchone() for row in waiting]
-    owners = _finish(history, waiting, *zip(*results)) if waiting else {}
-    (count,) = db.execute("SELECT trials FROM study").fetchone()
-    history.reserve(count)
-    spaces = {space_id: history.space}
-    cursor = db.execute(
-        f"SELECT space, origin, point, params, {_RESULT} FROM trials WHERE id >= ? ORDER BY id",
-        (len(history),),
-    )
-    while records := cursor.fetchmany(_CHUNK):
-        space_ids, origins, blobs, params, *outcomes = zip(*records)
-        for new in set(space_ids) - spaces.keys():
-            spaces[new] = definitions.load_space(space_definition(db, new))
-        rows = _append(history, spaces, np.array(space_ids), origins, blobs)
-        for at in (at for at, text in enumerate(params) if text is not None):
-            _place_outside(history, rows[at], params[at], trust and space_ids[at] == space_id)
-        owners |= _finish(history, list(rows), *outcomes)
-    if len(history) != count:
-        raise sqlite3.DatabaseError(f"it should hold {count} trials, and holds {len(history)}")
-    return owners
+
+    def __init__(self, history: History, space_id: int, *, without_callables: bool) -> None:
+        self._history, self._space_id, self._obeys_marks = history, space_id, without_callables
+        self._marks = without_callables or any(map(callable, history.space.require))
+        self.source = 0
+        self.forget()
+
+    def forget(self) -> None:
+        self.saved = 0
+        self.owners: dict[int, str] = {}  # of pending trials
+        self._saved_pending: set[int] = set()
+        self._forbidden: set[int] = set()
+
+    def write(self, db: sqlite3.Connection, changed: Iterable[int]) -> None:
+        """Saves new trials, new results, and the `changed` trials."""
+        history = self._history
+        for row in {*changed, *(self._saved_pending - history.pending)}:
+            if row < self.saved:
+                TRIALS.update(db, row, **dict(zip(_RESULT, self._result(row))))
+        TRIALS.put(db, self._new_records())
+        self.owners = {row: x for row, x in self.owners.items() if row in history.pending}
+        self.saved, self._saved_pending = len(history), set(history.pending)
+
+    def mark_forbidden(self, db: sqlite3.Connection) -> bool:
+        """Brings the marks up to date with today's callables. Returns whether any changed."""
+        if not self._marks or self._obeys_marks:
+            return False
+        history = self._history
+        counted = history.status[: self.saved] < OUTDATED
+        outside = set(np.flatnonzero(counted & ~history.inside[: self.saved]).tolist())
+        changed = outside ^ self._forbidden
+        for row in changed:
+            TRIALS.update(db, row, details=_FORBIDDEN if row in outside else None)
+        self._forbidden = outside
+        return bool(changed)
+
+    def read(self, db: sqlite3.Connection, count: int) -> None:
+        """Reads the results of pending trials, and the trials that are new."""
+        history, self.owners = self._history, {}
+        if waiting := sorted(history.pending):
+            records = [TRIALS.get(db, row) for row in waiting]
+            self._finish(waiting, *([x[name] for x in records] for name in _RESULT[:-1]))
+        history.reserve(count)
+        spaces = {self._space_id: history.space}
+        for chunk in TRIALS.chunks(db, len(history)):
+            ids, space_ids, origins, blobs, params, *results, details = zip(*chunk)
+            if ids[-1] != len(history) + len(ids) - 1:
+                raise sqlite3.DatabaseError("some of its trials are missing")
+            for new in set(space_ids) - spaces.keys():
+                spaces[new] = definitions.load_space(SPACES.get(db, new)["definition"])
+            _append(history, spaces, np.array(space_ids), origins, blobs)
+            _place(history, {row: _load(text) for row, text in zip(ids, params) if text})
+            marked = [row for row, x in zip(ids, details) if x and json.loads(x).get("forbidden")]
+            self._forbidden.update(marked)
+            if self._obeys_marks:
+                history.inside[marked] = False
+            self._finish(list(ids), *results)
+        if len(history) != count:
+            raise sqlite3.DatabaseError(f"it should hold {count} trials, and holds {len(history)}")
+        self.saved, self._saved_pending = len(history), set(history.pending)
+
+    def _new_records(self) -> Iterator[tuple[Any, ...]]:
+        history = self._history
+        for row in range(self.saved, len(history)):
+            point = history.points[row].astype("<f8").tobytes()
+            given = history.outside.get(row)
+            params = None if given is None else json.dumps(definitions.dump_value(given))
+            origin = ORIGINS[history.origin.item(row)]
+            yield row, self._space_id, origin, point, params, *self._result(row)
+
+    def _result(self, row: int) -> tuple[Any, ...]:
+        history = self._history
+        status, details = history.status.item(row), None
+        if self._marks and not history.inside[row]:
+            self._forbidden.add(row)
+            details = _FORBIDDEN
+        if status == PENDING:
+            return self.source, STATUSES[status], None, None, None, self.owners.get(row), details
+        outputs, error = history.outputs(row), history.errors.get(row)
+        text = json.dumps(definitions.plain(outputs) if row in history.extras else outputs)
+        error = error and error.encode(errors="replace").decode()
+        seconds = history.seconds.item(row)
+        timed = None if math.isnan(seconds) else seconds
+        return self.source, STATUSES[status], text, error, timed, None, details
+
+    def _finish(self, rows: list[int], *columns: Any) -> None:
+        sources, statuses, texts, errors, seconds, owners = columns
+        history, names = self._history, self._history.goals.names
+        outputs = json.loads(f"[{','.join([text or '{}' for text in texts])}]")
+        measured = np.transpose([_numbers(name, outputs) for name in names])
+        durations = np.array(seconds, dtype=float)
+        codes = np.array([STATUSES.index(status) for status in statuses])
+        codes[(np.array(sources) != self.source) & ~np.isin(codes, (PENDING, WITHDRAWN))] = OUTDATED
+        for _, column in np.argwhere(np.isnan(measured) & (codes == COMPLETE)[:, None]):
+            raise InputError(f"its trials have no output {names[column]!r}.")
+        simple = (codes == COMPLETE) & (np.fromiter(map(len, outputs), int) == len(names))
+        history.finish_batch(np.array(rows)[simple].tolist(), measured[simple], durations[simple])
+        for at in np.flatnonzero(~simple).tolist():
+            if codes[at] != PENDING:
+                extras = {name: value for name, value in outputs[at].items() if name not in names}
+                history.finish(rows[at], Reading(measured[at], extras, errors[at]), durations[at])
+            elif owners[at] is not None:
+                self.owners[rows[at]] = owners[at]
+            if codes[at] >= OUTDATED:
+                history.set_aside(rows[at], codes[at])
 
 
 def register_space(db: sqlite3.Connection, definition: str) -> int:
     """The id of a space, which is added if it is new."""
-    query = "SELECT id FROM spaces WHERE definition = ?"
-    if db.execute(query, (definition,)).fetchone() is None:
-        db.execute("INSERT INTO spaces (definition) VALUES (?)", (definition,))
-    return db.execute(query, (definition,)).fetchone()[0]
-
-
-def space_definition(db: sqlite3.Connection, space_id: int) -> str:
-    return db.execute("SELECT definition FROM spaces WHERE id = ?", (space_id,)).fetchone()[0]
-
-
-def _result(history: History, row: int) -> tuple[Any, ...]:
-    status = history.status.item(row)
-    if status == PENDING:
-        return STATUSES[status], None, None, None
-    outputs, error = history.outputs(row), history.errors.get(row)
-    text = json.dumps(definitions.plain(outputs) if row in history.extras else outputs)
-    # SQLite stores a NaN, here an unknown duration, as NULL.
-    return (
-        STATUSES[status],
-        text,
-        error and error.encode(errors="replace").decode(),
-        history.seconds.item(row),
-    )
+    ids = {known: id for id, known in SPACES.all(db)}
+    if definition not in ids:
+        ids[definition] = len(ids) + 1
+        SPACES.put(db, [(ids[definition], definition)])
+    return ids[definition]
 
 
 def _append(
     history: History, spaces: dict[int, Space], ids: Array, origins: Any, blobs: Sequence[bytes]
-) -> range:
+) -> None:
     """Adds the points as pending trials, in the terms of today's space."""
-    first, codes = len(history), {name: code for code, name in enumerate(ORIGINS)}
+    codes = {name: code for code, name in enumerate(ORIGINS)}
     edges = [0, *(np.flatnonzero(np.diff(ids)) + 1), len(ids)]
     for start, stop in zip(edges, edges[1:]):  # noqa: RUF007
         space = spaces[ids[start]]
@@ -117,23 +162,26 @@ def _append(
         history.classify(slice(rows.start, rows.stop), encoded)
         if len(off := np.flatnonzero(~encoded.exact)):
             history.outside.update(zip((rows.start + off).tolist(), space.decode(points[off])))
-    return range(first, len(history))
 
 
-def _place_outside(history: History, row: int, text: str, trust: bool) -> None:
+def _place(history: History, given: Mapping[int, Params]) -> None:
     """A trial that its own space did not hold is saved with its values; today's may hold it."""
-    params = definitions.load_value(json.loads(text))
+    if not given:
+        return
+    rows, params = list(given), list(given.values())
     try:
-        encoded = encode(history.space, [params], strict=False)
+        encoded = encode(history.space, params, strict=False)
     except InputError:
-        encoded = Encoded(history.points[[row]] * 1.0, np.full((1, 1), np.inf))
-    history.points[row] = encoded.points[0]
-    history.classify([row], encoded)
-    history.inside[row] &= not trust
-    if not history.inside[row]:
-        history.keep_outside(row, params)
-    else:
-        history.outside.pop(row, None)
+        for row in rows if len(rows) > 1 else ():
+            _place(history, {row: given[row]})
+        if len(rows) > 1:
+            return
+        encoded = Encoded(history.points[rows] * 1.0, np.full((1, 1), np.inf))
+    history.place_given(rows, params, encoded)
+
+
+def _load(text: str) -> Params:
+    return definitions.load_value(json.loads(text))
 
 
 def _numbers(name: str, outputs: list[dict[str, Any]]) -> Array:
@@ -141,31 +189,3 @@ def _numbers(name: str, outputs: list[dict[str, Any]]) -> Array:
         return np.array([entry.get(name) for entry in outputs], dtype=float).reshape(len(outputs))
     except (TypeError, ValueError):
         raise InputError(f"the output {name!r} of its trials is not a number.") from None
-
-
-def _finish(
-    history: History,
-    rows: list[int],
-    statuses: Any,
-    texts: Any,
-    errors: Any,
-    seconds: Any,
-    owners: Any,
-) -> dict[int, str]:
-    names, complete = history.goals.names, STATUSES[COMPLETE]
-    outputs = json.loads(f"[{','.join([text or '{}' for text in texts])}]")
-    measured = np.transpose([_numbers(name, outputs) for name in names])
-    durations = np.array(seconds, dtype=float)
-    is_complete = np.array([status == complete for status in statuses])
-    for _, column in np.argwhere(np.isnan(measured) & is_complete[:, None]):
-        raise InputError(f"its trials have no output {names[column]!r}.")
-    simple = is_complete & (np.fromiter(map(len, outputs), int, len(rows)) == len(names))
-    history.finish_batch(np.array(rows)[simple].tolist(), measured[simple], durations[simple])
-    pending = {}
-    for at in np.flatnonzero(~simple).tolist():
-        if STATUSES.index(statuses[at]) != PENDING:
-            extras = {name: value for name, value in outputs[at].items() if name not in names}
-            history.finish(rows[at], Reading(measured[at], extras, errors[at]), durations[at])
-        elif owners[at] is not None:
-            pending[rows[at]] = owners[at]
-    return pending

@@ -1,0 +1,1 @@
+"""Evaluations that a run makes to find out whether its record can still be trusted."""

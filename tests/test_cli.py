@@ -230,3 +230,19 @@ def test_views_need_a_study_and_never_overwrite_it(study, tmp_path):
         for name in ("study.toml", "study.db"):
             assert "would overwrite" in refusal(view, path, "--out", tmp_path / name)
         assert "nowhere" in refusal(view, path, "--out", tmp_path / "nowhere" / "out")
+
+
+def test_a_sheets_rows_are_named_when_they_are_passed_over(study, tmp_path):
+    variables = '[variables]\nx = { type = "real", low = 1, high = 2.5, log = true }\n'
+    path = study('initial = "old.csv"\n[constraints]\nstress = { max = 250 }\n', variables)
+    write(tmp_path / "old.csv", "x,value,stress\n2,12,200\n")
+    sheet = write(tmp_path / "new.csv", "x,value,stress\n2.508,5,200\n0,1,200\n1.5,9,200\n")
+    outcome = mixdice("status", path, sheet, "--json")
+    assert json.loads(outcome.stdout)["best"] == {"x": 2.508}
+    assert "In row 3, x is 0, below its lower bound 1" in outcome.stderr
+    assert f"set aside: row 3 of {sheet} (value 1, stress 200)" in outcome.stderr
+    write(sheet, "x,value,stress\n2,-99,200\n")
+    assert summary("status", path, sheet)["value"] > -99
+    write(tmp_path / "old.csv", "x,value,stress\n")
+    printed = mixdice("status", path, write(sheet, "x,value,stress\n2,1,300\n1,2,260\n")).stdout
+    assert "The nearest miss:\n  x  1.0\nstress is 260, above its limit of 250." in printed

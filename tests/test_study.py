@@ -1,5 +1,7 @@
+import inspect
 import io
 import pickle
+import pydoc
 import random
 import subprocess
 import sys
@@ -366,3 +368,92 @@ def test_a_plain_run_imports_nothing_heavy():
 md.minimize(lambda p: 0, {"x": md.Real(0, 1)}, 3, method="random")
 print(*{"scipy", "pandas", "matplotlib", "rich", "numba", "sqlite3"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+
+
+@pytest.mark.parametrize(
+    ("initial", "best"),
+    [
+        ([(1, 10), (1, 11), (1, -5), (1, 12), (1, 10), (2, 1), (2, 1.1), (2, 0.9)], 2),
+        ([(1, 99.98), (1, 12), (2, 20), (3, 21), (4, 30)], None),
+    ],
+)
+def test_results_that_disagree_are_noise_wherever_they_come_from(initial, best):
+    space = {"n": md.Categorical([1, 2, 3, 4])}
+    given = [({"n": n}, value) for n, value in initial]
+    study = md.Study(space, initial=given[:1])
+    for params, value in given[1:]:
+        study.add(params, value)
+    for result in (study.result(), md.Study(space, initial=given).result()):
+        assert result.noisy
+        assert result.best != {"n": 1}
+        assert best in (None, result.best["n"])
+        assert result.value_error > 0
+    assert md.Study(space, initial=given, noisy=False).result().best == {"n": 1}
+
+
+def test_repeats_that_agree_are_no_noise():
+    result = md.minimize(lambda p: p["n"], {"n": md.Integer(0, 3)}, 30, repeats=True, **RANDOM)
+    assert (result.noisy, result.value, result.value_error) == (False, 0, None)
+
+
+def test_one_lucky_draw_does_not_reach_a_noisy_target():
+    rng = np.random.default_rng(0)
+
+    def run(target):
+        return md.minimize(
+            lambda p: 10 + p["n"] + rng.normal(0, 2),
+            {"n": md.Binary()},
+            300,
+            noisy=True,
+            target=target,
+            **RANDOM,
+        )
+
+    assert min(values(missed := run(7))) < 7
+    assert (missed.stop_reason, run(13).stop_reason) == ("budget", "target")
+
+
+def test_with_nothing_feasible_the_nearest_miss_is_named():
+    def objective(params):
+        return {"value": params["x"], "stress": 400 - params["x"]}
+
+    result = md.minimize(objective, PLANE, 20, constraints={"stress": (0, 250)}, **RANDOM)
+    trial, broken = result.nearest_miss
+    assert trial.value == max(values(result))
+    assert broken == f"stress is {400 - trial.value:.6g}, above its limit of 250"
+    assert broken in repr(result)
+
+
+def test_a_given_result_within_measuring_error_counts_and_a_better_one_outside_is_named():
+    shares = {name: md.Real(0, 60) for name in "abc"}
+    space = md.Space(shares | {"rate": md.Real(1e-3, 2.5, log=True)}, "a + b + c == 100")
+    weighed = {"a": 43.1, "b": 53.95, "c": 3.02, "rate": 2.508}
+    initial = [(weighed, 2), (weighed | {"rate": 0}, 1), (weighed | {"c": 9}, 3)]
+    with pytest.warns(UserWarning, match=r"initial\[1\]: rate is 0, below its lower bound"):
+        result = md.Study(space, initial=initial).result()
+    assert (result.best, result.value) == (weighed, 2)
+    assert [(trial.value, why[:9]) for trial, why in result.set_aside] == [(1, "rate is 0")]
+
+
+@pytest.mark.parametrize("require", [None, "x + y + z == 3", lambda p: p["y"] > 8])
+def test_an_initial_point_may_leave_variables_out(require):
+    variables = PLANE | {
+        "z": md.Real(0, 1),
+        "metal": md.Categorical(["tin", "zinc", "steel"]),
+        "coated": md.Binary(when={"metal": ["steel"]}),
+    }
+    space = md.Space(variables, require)
+    first = md.Study(space, initial=[{"x": 0.001, "coated": 1}], **RANDOM).ask().params
+    assert (first["x"], first["coated"], first["metal"]) == (0.001, 1, "steel")
+    assert md.Study(space, initial=[(first, 1)]).result().best == first
+    with pytest.raises(md.InputError, match="breaks a requirement"):
+        md.Study(md.Space(PLANE, "x + y > 14"), initial=[{"x": 0}])
+
+
+@pytest.mark.parametrize("function", [md.minimize, md.maximize])
+def test_help_shows_every_keyword(function):
+    shown = pydoc.render_doc(function)
+    for name in inspect.signature(md.optimize).parameters.keys() - {"objectives"}:
+        assert f"{name}: " in shown
+    assert "objectives" not in shown
+    assert "**" not in shown

@@ -1,11 +1,11 @@
 """The adapters beside Optuna's default sampler and `RandomizedSearchCV`.
 
-python -m benchmarks.adapters [sampler_cost|sampler_quality|search]
+python -m benchmarks.adapters [sampler_cost|sampler_quality|pruning|search]
 """
 
 import sys
 import time
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
@@ -13,6 +13,7 @@ import optuna
 from scipy import stats
 from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn.svm import SVC
 
@@ -20,6 +21,8 @@ from mixdice.adapters.optuna import MixdiceSampler
 from mixdice.adapters.sklearn import MixdiceSearchCV
 
 SEEDS = range(6, 11)
+PRUNING_SEEDS = range(100, 116)
+STEPS = 10
 
 
 def smooth(gaps):
@@ -56,6 +59,60 @@ def branching(seed, cost):
         return cost(x - centres[model]) + floors[model]
 
     return objective
+
+
+def falling(seed):
+    """The rugged mixed problem as the end of a noisy curve, whose speed follows one variable."""
+    final, rng = mixed(seed, rugged), np.random.default_rng([seed, 1])
+
+    def curve(trial):
+        end, speed = final(trial), 0.5 + 0.02 * trial.params["x0"]
+        for step in range(1, STEPS):
+            yield end + np.exp(-speed * step) * (30 + rng.normal(0, 2))
+        yield end
+
+    return curve
+
+
+def adding_up(seed):
+    """A cost that adds up over the steps, so that every early value beats the final one."""
+    final = branching(seed, rugged)
+    return lambda trial: final(trial) * np.arange(1, STEPS + 1) / STEPS
+
+
+@cache
+def digits():
+    images, labels = load_digits(return_X_y=True)
+    return (images[:300] / 16, labels[:300]), (images[300:] / 16, labels[300:])
+
+
+def classifier(seed):
+    """The error of a linear classifier of digits on held-out images, after each epoch."""
+    train, test = digits()
+
+    def curve(trial):
+        model = SGDClassifier(
+            trial.suggest_categorical("loss", ["hinge", "log_loss", "modified_huber"]),
+            penalty="elasticnet",
+            alpha=trial.suggest_float("alpha", 1e-7, 1, log=True),
+            l1_ratio=trial.suggest_float("l1_ratio", 0, 1),
+            learning_rate="invscaling",
+            eta0=trial.suggest_float("eta0", 1e-5, 10, log=True),
+            power_t=trial.suggest_float("power_t", 0, 1),
+            random_state=seed,
+        )
+        for _ in range(STEPS):
+            yield 1 - model.partial_fit(*train, classes=range(10)).score(*test)
+
+    return curve
+
+
+def prunable(curve, trial):
+    for step, value in enumerate(curve(trial)):
+        trial.report(value, step)
+        if trial.should_prune():
+            raise optuna.TrialPruned
+    return value
 
 
 def cpu_seconds(function, *arguments):
@@ -96,6 +153,22 @@ def sampler_quality():
             )
 
 
+def pruning():
+    """Under Optuna's default pruner: the best value of 50 trials, and the share pruned."""
+    print("| problem | sampler | median | quartiles | pruned |")
+    samplers = MixdiceSampler, optuna.samplers.TPESampler, optuna.samplers.RandomSampler
+    for problem, sampler in product((falling, adding_up, classifier), samplers):
+        bests, pruned = [], []
+        for seed in PRUNING_SEEDS:
+            study = optuna.create_study(sampler=sampler(seed=seed))
+            study.optimize(partial(prunable, problem(seed)), 50)
+            bests.append(study.best_value)
+            pruned += [trial.state.name == "PRUNED" for trial in study.trials]
+        low, median, high = np.quantile(bests, [0.25, 0.5, 0.75])
+        cells = f"{median:.3g} | {low:.3g} to {high:.3g} | {np.mean(pruned):.0%}"
+        print(f"| {problem.__name__} | {sampler.__name__} | {cells} |", flush=True)
+
+
 def search():
     """Mean CPU seconds and best score: of a real model, and of one that costs nothing."""
     data = [part[:600] for part in load_digits(return_X_y=True)]
@@ -121,6 +194,6 @@ def search():
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    for part in (sampler_cost, sampler_quality, search):
+    for part in (sampler_cost, sampler_quality, pruning, search):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -258,3 +258,87 @@ def test_a_missing_extra_names_its_command(monkeypatch, extra, needed):
     monkeypatch.setitem(sys.modules, needed, None)
     with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):
         importlib.import_module(f"mixdice.adapters.{extra}")
+
+
+def stop_at(trial, value, step=0):
+    trial.report(value, step)
+    raise optuna.TrialPruned
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_a_pruned_trial_counts_as_it_stood_among_the_complete_ones(direction, sign):
+    def objective(trial, early, end=None):
+        bowl(trial)
+        trial.report(sign * early, 0)
+        if end is None:
+            raise optuna.TrialPruned
+        return sign * end
+
+    study = new_study(direction=direction)
+    for values in [(6,), (1, 10), (2, 20), (3, 30), (4,), (0,), (np.nan,), (1, 10)]:
+        study.optimize(lambda trial, values=values: objective(trial, *values), 1)
+    known = [trial.value and sign * trial.value for trial in ours(study).result().trials]
+    assert known == [15, 10, 20, 30, 40, 20, None]
+    assert study.sampler.recommend(study).value == sign * 10
+
+
+def test_pruned_trials_lead_the_way_to_one_that_completes():
+    def objective(trial):
+        return value if (value := bowl(trial)) < 1e-3 else stop_at(trial, value)
+
+    study = new_study()
+    study.optimize(objective, 200)
+    assert study.get_trials(states=[TrialState.COMPLETE])
+
+
+def test_a_pruned_trial_without_its_constraints_is_not_taken_for_feasible():
+    study = new_study()
+    study.optimize(bowl, 1)
+    like = {"params": study.trials[0].params, "distributions": study.trials[0].distributions}
+    infeasible = {"system_attrs": {"constraints": [1.0]}, "intermediate_values": {0: 1.0}}
+    study.add_trial(optuna.create_trial(value=1, **like, **infeasible))
+    study.optimize(lambda trial: stop_at(trial, bowl(trial)), 2)
+    assert ours(study).result().trials[-1].status == "failed"
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_a_proposal_that_gave_way_to_enqueued_values_does_not_stay_pending(count):
+    study = new_study()
+    study.optimize(bowl, 3)
+    for _ in range(count):
+        study.enqueue_trial({"x": 1.0})
+    study.optimize(bowl, count + 3)
+    assert [trial.params for trial in ours(study).pending] == [study.trials[-1].params]
+    assert distinct(study) == count + 6
+
+
+def test_enqueued_values_leave_no_gap_in_a_finite_space():
+    study = new_study("random")
+    study.optimize(grid, 1)
+    study.enqueue_trial({"i": study.trials[0].params["i"]})
+    study.optimize(grid, 15)
+    assert distinct(study) == 15
+
+
+def test_under_noise_the_recommendation_is_not_the_luckiest_draw():
+    rng = np.random.default_rng(0)
+    kinds = {"kind": optuna.distributions.CategoricalDistribution(["steady", "wide"])}
+    study = optuna.create_study(sampler=MixdiceSampler(noisy=True))
+    assert study.sampler.recommend(study) is None
+    for kind, mean, spread in [("steady", 10, 1), ("wide", 14, 4)] * 40:
+        value = rng.normal(mean, spread)
+        study.add_trial(
+            optuna.create_trial(params={"kind": kind}, distributions=kinds, value=value)
+        )
+    best = study.sampler.recommend(study)
+    assert study.best_params == {"kind": "wide"}
+    assert best.params == best.trial.params == {"kind": "steady"}
+    assert abs(best.value - 10) < 4 * best.value_error < 3
+
+
+def test_without_noise_the_recommendation_is_one_of_optunas_best():
+    study = new_study("random", directions=["minimize", "maximize"])
+    study.optimize(lambda trial: (grid(trial), trial.params["i"]), 12)
+    best = study.sampler.recommend(study)
+    assert best.trial in study.best_trials
+    assert (best.value, best.value_error) == (best.trial.values, None)

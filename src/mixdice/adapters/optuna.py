@@ -5,12 +5,11 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from mixdice.adapters import missing_extra
+from mixdice.adapters.optuna_outcomes import Outcomes
+from mixdice.adapters.optuna_recommendation import Recommendation, recommend
 from mixdice.adapters.optuna_space import Shape
 from mixdice.errors import whole_number
-from mixdice.goals import Failure
 from mixdice.methods import Method, as_method
 from mixdice.result import Trial
 from mixdice.settings import as_seed
@@ -27,6 +26,7 @@ except ModuleNotFoundError as error:
 
 _MOST_SINGLE_READS = 8
 _GROWTH_BETWEEN_REVIEWS = 1.2
+_MOST_REPLACED = 3
 
 
 class MixdiceSampler(optuna.samplers.BaseSampler):
@@ -57,6 +57,13 @@ class MixdiceSampler(optuna.samplers.BaseSampler):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__ = state | {"_mutex": threading.Lock()}
+
+    def recommend(self, study: optuna.Study) -> Recommendation | None:
+        """The best complete trial, or None if none is feasible.
+
+        With `noisy`, that has the best expected value; `study.best_trial` is the luckiest draw.
+        """
+        return recommend(study, noisy=self.noisy)
 
     def infer_relative_search_space(
         self, study: optuna.Study, trial: FrozenTrial
@@ -104,7 +111,7 @@ class _Mirror:
     def __init__(self, sampler: MixdiceSampler, study: optuna.Study) -> None:
         self._sampler = sampler
         self._storage, self._id = study._storage, study._study_id
-        self._objectives = {f"value {at}": x.name.lower() for at, x in enumerate(study.directions)}
+        self._outcomes = Outcomes(study.directions)
         self._finished: list[FrozenTrial] = []
         # By trial number:
         self._count = 0
@@ -114,7 +121,7 @@ class _Mirror:
 
         self._study: Study | None = None
         self._shape = Shape({}, {})
-        self._constraints: dict[str, Any] = {}
+        self._replaced: list[Trial] = []  # proposals that gave way to enqueued values
         self._reviewed_at = 0
 
     def follows(self, study: optuna.Study, trial: FrozenTrial) -> bool:
@@ -127,10 +134,17 @@ class _Mirror:
         if trial.number not in self._proposals:
             self._catch_up(trial.number)
             params = {}
-            for ours in [] if self._study is None else self._study.ask(1):
+            for ours in [] if self._study is None else self._next(self._study, trial):
                 self._pending[trial.number], params = ours, ours.params
             self._proposals[trial.number] = self._shape, params
         return self._proposals[trial.number]
+
+    def _next(self, study: Study, trial: FrozenTrial) -> list[Trial]:
+        """The method still waits for a replaced proposal, so the next free trial runs it."""
+        while self._replaced and not _has_own_values(trial):
+            if (ours := self._replaced.pop(0)).id in study.history.pending:
+                return [ours]
+        return study.ask(1)
 
     def _catch_up(self, number: int) -> None:
         self._open.update(range(self._count, number + 1))
@@ -164,25 +178,25 @@ class _Mirror:
 
     def _review(self, news: list[FrozenTrial]) -> bool:
         """Brings the shape and constraints up to date. Whether the study must start again."""
-        before, count = (self._shape, self._constraints), len(self._finished)
+        before, count = self._shape, len(self._finished)
         # A parameter that goes unused does no harm, so finding its condition can wait.
         due = count > self._reviewed_at * _GROWTH_BETWEEN_REVIEWS
         if due or not all(map(self._shape.covers, news)):
             self._shape, self._reviewed_at = Shape.of(self._finished), count
-        bounds = {name: (None, 0) for trial in news for name in _constraints(trial)}
-        self._constraints = self._constraints | bounds
+        changed = self._outcomes.learn(news) or before != self._shape
         if self._study is None:
             return bool(self._shape.distributions)
         outgrown = self._study.budget is not None and count >= self._study.budget
-        return outgrown or before != (self._shape, self._constraints)
+        # Many old proposals are not worth a trial each.
+        return changed or outgrown or len(self._replaced) >= _MOST_REPLACED
 
     def _start(self, number: int) -> None:
         sampler = self._sampler
-        self._study, self._pending = None, {}
+        self._study, self._pending, self._replaced = None, {}, []
         self._study = Study(
             self._shape.space(),
-            objectives=self._objectives,
-            constraints=self._constraints,
+            objectives=self._outcomes.objectives,
+            constraints=self._outcomes.constraints,
             budget=sampler.budget if len(self._finished) < (sampler.budget or 0) else None,
             method=sampler.method,
             # Neither a resumed study nor another process with this seed repeats our points.
@@ -191,31 +205,21 @@ class _Mirror:
         )
 
     def _record(self, study: Study, trial: FrozenTrial) -> None:
-        outcome: Any = Failure(trial.state.name.lower())
-        if trial.state == TrialState.COMPLETE:
-            outcome = dict.fromkeys(self._constraints, 0.0) | _constraints(trial)
-            outcome |= zip(self._objectives, trial.values)
+        outcome = self._outcomes.of(trial)
         ours, params = self._pending.pop(trial.number, None), self._shape.read(trial)
-        # Enqueued values take the place of ours; and a twin may have answered for our point.
-        if ours and "fixed_params" not in trial.system_attrs and ours.id in study.history.pending:
-            study.tell(ours, outcome)
-        elif params:
-            rng = np.random.default_rng(trial.number)
-            study.add(_completed(study, self._shape, params, rng), outcome)
+        # A twin may have answered for our point.
+        if ours and ours.id in study.history.pending:
+            if not _has_own_values(trial) or ours.params == params:
+                study.tell(ours, outcome)
+                return
+            self._replaced.append(ours)
+        if params:
+            study.add(self._shape.completed(params, trial.number), outcome)
 
 
-def _completed(study: Study, shape: Shape, params: Params, rng: np.random.Generator) -> Params:
-    """With random values for the parameters that the trial never asked for."""
-    if shape.active(params) <= params.keys():
-        return params
-    space = Shape(shape.distributions, {}).space()
-    return space.decode(space.layout.sample(1, rng))[0] | params
-
-
-def _constraints(trial: FrozenTrial) -> dict[str, float]:
-    # Before Optuna 5 they were only a list among the attributes.
-    listed = dict(enumerate(trial.system_attrs.get("constraints") or ()))
-    return {f"constraint {key}": x for key, x in getattr(trial, "constraints", listed).items()}
+def _has_own_values(trial: FrozenTrial) -> bool:
+    """Whether it was enqueued, or takes up a trial whose process died."""
+    return "fixed_params" in trial.system_attrs or "retry_history" in trial.system_attrs
 
 
 def _derive(*parts: Any) -> int:

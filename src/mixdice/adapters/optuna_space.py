@@ -92,6 +92,13 @@ class Shape:
                     params[name] = space.layout.to_unit(point).item()
         return params
 
+    def completed(self, params: Params, seed: int) -> Params:
+        """With random values for the parameters that a trial never asked for."""
+        if self.active(params) <= params.keys():
+            return params
+        space = Shape(self.distributions, {}).space()
+        return space.decode(space.layout.sample(1, np.random.default_rng(seed)))[0] | params
+
     def write(self, params: Params, name: str, distribution: "BaseDistribution") -> Any:
         """Our value for a parameter as Optuna holds it inside, or None if we have none."""
         if name not in params or not _searchable(distribution):

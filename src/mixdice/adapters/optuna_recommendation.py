@@ -1,0 +1,49 @@
+"""The trial of an Optuna study that mixdice recommends."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from mixdice.adapters.optuna_outcomes import Outcomes
+from mixdice.adapters.optuna_space import Shape
+from mixdice.space import Params
+from mixdice.study import Study
+
+if TYPE_CHECKING:
+    import optuna
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """With several objectives, the most balanced trial of the front, with its values in lists."""
+
+    params: Params
+    value: Any  # under noise an estimate, not one draw
+    value_error: Any  # its standard error under noise; otherwise None
+    trial: "optuna.trial.FrozenTrial" = field(repr=False)
+
+
+def recommend(study: "optuna.Study", *, noisy: bool) -> Recommendation | None:
+    """From the storage alone, and from complete trials: the values of others are guesses."""
+    trials = [x for x in study.get_trials(deepcopy=False) if x.state.name == "COMPLETE"]
+    shape, outcomes = Shape.of(trials), Outcomes(study.directions)
+    if not shape.distributions:
+        return None
+    outcomes.learn(trials)
+    ours = Study(
+        shape.space(),
+        objectives=outcomes.objectives,
+        constraints=outcomes.constraints,
+        method="random",
+        seed=0,
+        noisy=noisy,
+    )
+    # One seed for all, so that repeats stay repeats.
+    by_row = {ours.add(shape.completed(shape.read(x), 0), outcomes.of(x)).id: x for x in trials}
+    result = ours.result()
+    if result.best_trial is None:
+        return None
+    trial = by_row[result.best_trial.id]
+    value, error = (
+        list(x.values()) if isinstance(x, dict) else x for x in (result.value, result.value_error)
+    )
+    return Recommendation(dict(trial.params), value, error, trial)

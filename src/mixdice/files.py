@@ -47,11 +47,11 @@ def replace(path: Path, data: bytes) -> None:
 
 
 def advice(error: OSError) -> str:
-    """The next step after a failed write, to end a message with."""
+    """The next step after a file could not be used, to end a message with."""
     if error.errno in DISK_FULL:
         return " Make room on that disk, or write to another."
     if isinstance(error, PermissionError):
-        return " Close any program that has it open, and check the permissions of its folder."
+        return " Close any program that has it open, and check its and its folder's permissions."
     return ""
 
 

@@ -41,7 +41,8 @@ class _Group(click.Group):
                 if hasattr(error, "result"):
                     raise
                 if error.filename is not None:
-                    raise click.ClickException(f"{error.filename}: {error.strerror}.") from None
+                    message = f"{error.filename}: {error.strerror}.{files.advice(error)}"
+                    raise click.ClickException(message) from None
                 if error.errno not in files.DISK_FULL:
                     raise
                 # Python would try the rest of standard output again at exit, with a traceback.

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from mixdice import files
 from mixdice.cli.sheets import text, workbook
 from mixdice.cli.sheets.cells import Cell, folded, is_blank, text_of, written
 from mixdice.cli.sheets.records import FAILED, OUTDATED
-from mixdice.cli.sheets.table import Row
+from mixdice.cli.sheets.table import MAX_MEGABYTES, Row
 from mixdice.errors import InputError
 
 NOTES = ("trial", "status", "feasible", "error", "seconds")
@@ -16,7 +17,7 @@ NOTES = ("trial", "status", "feasible", "error", "seconds")
 def is_batch(path: Path, header: Row, settings: Collection[int], encoding: str) -> bool:
     """Whether the file has these columns, and only settings in them."""
     names = [written(cell) for cell in header]
-    rows = _aligned(_grid(path.read_bytes(), names, encoding), names)
+    rows = _aligned(_grid(files.read_bytes(path, MAX_MEGABYTES), names, encoding), names)
     others = [place for place in range(len(header)) if place not in settings]
     return rows is not None and all(is_blank(row[place]) for row in rows for place in others)
 
@@ -24,6 +25,8 @@ def is_batch(path: Path, header: Row, settings: Collection[int], encoding: str) 
 def is_export_within(path: Path, new: bytes, names: list[str], settings: int, results: int) -> bool:
     """Whether the export `new` has all that the file holds. It starts with so many columns of
     settings, and then of results."""
+    if path.stat().st_size > len(new) + MAX_MEGABYTES * 10**6:
+        return False
     # Both pass through one reader, so that equal values are equal cells.
     old, (header, *rows) = (_grid(data, names, "utf-8") for data in (path.read_bytes(), new))
     earlier = _aligned(old, header)

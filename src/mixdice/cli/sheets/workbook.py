@@ -64,6 +64,7 @@ class Worksheet:
         """The table, unless the worksheet is empty. The first `settings` names are variables'."""
         with _refusing_damage():
             grid, merged = self._book.grid(self.name), self._book.merged(self.name)
+        self._book.release()
         self._used = next((n for n in range(len(grid), 0, -1) if _has_content(grid[n - 1])), 0)
         if not self._used:
             return None
@@ -167,6 +168,10 @@ class _Book:
 
     def merged(self, name: str) -> list[_Range]:
         return self._sheet(name).merged_cell_ranges
+
+    def release(self) -> None:
+        """Frees calamine's copy of the cells."""
+        self._sheets.clear()
 
     def _values(self, name: str, count: int | None) -> list[Row]:
         cells = self._sheet(name).to_python(False, count, preserve_errors=True)

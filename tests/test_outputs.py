@@ -3,9 +3,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import openpyxl
 import pytest
@@ -13,7 +11,6 @@ from cli_support import mixdice, refusal, rows, summary, write
 from openpyxl.comments import Comment
 
 import mixdice as md
-from mixdice.cli.export import export
 from mixdice.comparison import compare
 from mixdice.problems import max_sat
 
@@ -113,17 +110,14 @@ def test_a_batch_is_replaced_until_it_has_a_result(study, sheet, tmp_path):
     assert sheet.read_text() == text
 
 
+@pytest.mark.filterwarnings("ignore:The objective.s version")
 @pytest.mark.parametrize("name", ["all.csv", "all.xlsx"])
 def test_an_outdated_result_is_shown_and_not_read_back(study, tmp_path, name):
-    made, out = md.Study({"x": md.Real(0, 1)}, method="random"), tmp_path / name
-    old, new = made.add({"x": 0.1}, -2.0), made.add({"x": 0.2}, 5)
-    export(made, out)
-    trials = [replace(old, status="outdated", feasible=False), new]
-    result = SimpleNamespace(trials=trials, history=made.history)
-    export(
-        SimpleNamespace(space=made.space, pending=[], result=lambda: result, history=made.history),
-        out,
-    )
+    path, out, space = tmp_path / "a.db", tmp_path / name, {"x": md.Real(0, 1)}
+    for version, value in (("1", -2.0), ("2", 5)):
+        made = md.Study(space, method="random", storage=path, version=version)
+        made.tell(made.ask(), value)
+        mixdice("export", path, "-o", out)
     assert name == "all.xlsx" or rows(out.read_text())[0]["value"] == "outdated: -2.0"
     status = summary("status", study, out)
     assert (status["value"], status["results"], status["pending"]) == (5, 1, 0)

@@ -89,13 +89,15 @@ class Loop:
                 if self._restarts(job, outcome):
                     continue
                 exception = outcome.exception
-            checks.after_evaluation()
+            if checks.edits:
+                checks.edits.after_evaluation()
             if job.check:
                 checks.receive(Attempt(job, self._read_one(outcome), seconds, exception))
             else:
                 self._record(job, outcome, seconds)
                 self._observe(job.rows, exception)
-            if not (self.in_rounds and len(self.evaluator)):
+            may_be_due = checks.edits or self.history.errors or self.unchecked
+            if may_be_due and not (self.in_rounds and len(self.evaluator)):
                 self._begin_checks()
             # A round that hits the target is finished, as it would be by more workers.
             if rules.reason and not (self.in_rounds and rules.reason == "target"):
@@ -178,18 +180,20 @@ class Loop:
             raise
 
     def _observe(self, rows: list[int], exception: BaseException | None) -> None:
-        self.unchecked.append((rows, exception))
+        if self.in_rounds:
+            self.unchecked.append((rows, exception))
+        else:
+            self.checks.failures.observe(rows, exception)
         if rows[0] in self.history.errors:
             self.latest_failures.append((monotonic(), rows))
         self.rules.observe(self.keeper, rows)
 
     def _begin_checks(self, *, last: bool = False) -> None:
         # In the order of their ids, so that a round's checks do not depend on the workers.
-        if len(self.unchecked) > 1:
-            self.unchecked.sort(key=lambda finished: finished[0])
-        for finished in self.unchecked:
-            self.checks.failures.observe(*finished)
-        self.unchecked.clear()
+        if self.unchecked:
+            for finished in sorted(self.unchecked, key=lambda finished: finished[0]):
+                self.checks.failures.observe(*finished)
+            self.unchecked.clear()
         self.checks.begin_what_is_due(None if self.rules.reason else self._has_room, last=last)
 
     def _last_look(self) -> bool:

@@ -50,11 +50,13 @@ def is_mistake(reason: str) -> bool:
     return _MISTAKE.search(_said(reason)) is not None
 
 
+@lru_cache(maxsize=1024)
 def is_outage(reason: str) -> bool:
     """Whether it looks like trouble with a disk, a server or a licence."""
     return _OUTAGE.search(_said(reason)) is not None
 
 
+@lru_cache(maxsize=1024)
 def is_interruption(reason: str) -> bool:
     return _INTERRUPTION.search(reason) is not None
 

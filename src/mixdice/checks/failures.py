@@ -30,7 +30,7 @@ class FailureChecks:
     def __init__(self, keeper: Keeper, record: Record) -> None:
         self._keeper, self._history, self._record = keeper, keeper.search.history, record
         self._by_kind: dict[str, set[int]] = defaultdict(set)
-        self._recurred: Counter[str] = Counter()  # points of each kind that failed twice
+        self._due_at: Counter[str] = Counter()  # failures of each kind before it is doubted again
         self._retried: set[int] = set()
         self._streak: list[int] = []  # failed trials since the last that worked
         self._ended_streak: list[int] = []
@@ -121,8 +121,7 @@ class FailureChecks:
         for row in reversed(streak):
             kind, is_outage = reasons.kind(errors[row]), reasons.is_outage(errors[row])
             doubted = is_outage or (len(streak) >= _SHORT_STREAK and has_room())
-            due = len(self._by_kind[kind]) >= _BACK_OFF ** self._recurred[kind]
-            if doubted and due and row not in self._retried:
+            if doubted and row not in self._retried and self._is_due(kind):
                 alike = self._by_kind[kind] if is_outage else self._by_kind[kind] & set(streak)
                 return self._retry(row, sorted(alike - self._retried))
         return None
@@ -198,7 +197,7 @@ class FailureChecks:
         """What a run that was never interrupted would know by now."""
         rows, errors = self._evaluated().tolist(), self._history.errors
         self._by_kind.clear()
-        self._recurred.clear()
+        self._due_at.clear()
         self._streak, self._longest_streak = [], 0
         for row in rows if errors else ():
             if row in errors:
@@ -212,13 +211,16 @@ class FailureChecks:
         return streak
 
     def _note(self, row: int) -> None:
-        history, reason = self._history, self._history.errors[row]
-        kind = reasons.kind(reason)
         self._streak.append(row)
-        self._by_kind[kind].add(row)
-        if not reasons.is_a_value(reason) and history.inside[row]:
-            (first,) = history.first_rows(np.array([row]))
-            self._recurred[kind] += int(first != row and first in self._by_kind[kind])
+        self._by_kind[reasons.kind(self._history.errors[row])].add(row)
+
+    def _is_due(self, kind: str) -> bool:
+        """Each point that has failed twice makes its kind of failure more believable."""
+        rows = self._by_kind[kind]
+        if len(rows) >= self._due_at[kind]:
+            points = self._history.space.keys(self._history.points[list(rows)])
+            self._due_at[kind] = _BACK_OFF ** (len(points) - len(set(points)))
+        return len(rows) >= self._due_at[kind]
 
     def _evaluated(self) -> Array:
         history = self._history

@@ -25,11 +25,11 @@ class Checks:
         rejudge: Callable[[], None],
     ) -> None:
         self._evaluator, self._job, self._rejudge = evaluator, job, rejudge
-        self.failures, self._edits = FailureChecks(study.keeper, record), None
+        self.failures, self.edits = FailureChecks(study.keeper, record), None
         if (file := study.file) is not None:
             from mixdice.checks.edits import EditChecks
 
-            self._edits = EditChecks(file, evaluator.objective, record, study.given)
+            self.edits = EditChecks(file, evaluator.objective, record, study.given)
         self._check: Check[None] | None = None
         self._after_drain: Check[None] | None = None  # waits for the trials under way
         self._attempts: dict[int, Attempt | None] = {}
@@ -47,23 +47,19 @@ class Checks:
 
     def at_start(self, timeout: float | None) -> None:
         def both() -> Check[None]:
-            if self._edits:
-                yield from self._edits.at_start()
-            yield from self.failures.at_start(bool(self._edits and self._edits.changed), timeout)
+            if self.edits:
+                yield from self.edits.at_start()
+            yield from self.failures.at_start(bool(self.edits and self.edits.changed), timeout)
             self._rejudge()
 
         self._timeout = timeout
         self._begin(both(), exclusive=True)
 
-    def after_evaluation(self) -> None:
-        if self._edits:
-            self._edits.after_evaluation()
-
     def begin_what_is_due(self, has_room: Callable[[], bool] | None, *, last: bool = False) -> None:
         """Without `has_room` the run is stopping, and only edits still matter."""
-        is_time = last or monotonic() - self._looked_at > _LOOK_SECONDS
-        if self._edits and is_time and self._after_drain is None:
-            self._after_drain, self._looked_at = self._edits.edit_check(), monotonic()
+        is_time = self.edits and (last or monotonic() - self._looked_at > _LOOK_SECONDS)
+        if self.edits and is_time and self._after_drain is None:
+            self._after_drain, self._looked_at = self.edits.edit_check(), monotonic()
         if self._check is not None:
             return
         if self._after_drain is not None:
@@ -83,8 +79,8 @@ class Checks:
             self._advance(list(self._attempts.values()))
 
     def at_end(self) -> None:
-        if self._edits:
-            self._edits.at_end()
+        if self.edits:
+            self.edits.at_end()
 
     def _after_edit(self, check: Check[None]) -> Check[None]:
         yield from check

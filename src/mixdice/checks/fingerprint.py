@@ -47,6 +47,7 @@ class Fingerprint:
         self.parts: Parts = {}
         self.files: dict[str, tuple[Path, Any]] = {}  # each file's path and stamp, by its part
         self._study_file, self._folders = study_file, [Path.cwd()]
+        self._mutable: set[str] = set()
         self._seen: dict[int, Any] = {}
         if isinstance(objective, Recipe):
             self._folders.append(objective.here)
@@ -56,6 +57,11 @@ class Fingerprint:
         while queue and len(self.parts) < _MOST_PARTS:
             with suppress(Exception):  # any object at all may be within the objective's reach
                 queue += self._look_at(*queue.popleft())
+
+    def of_constants(self) -> str:
+        """One digest of the code, and of the values that are in no list, dict or set."""
+        names = [x for x in self.parts if x not in self._mutable and "[" not in x]
+        return digest(repr([self.parts[name] for name in names if not name.startswith(FILE)]))
 
     def differences(self, earlier: Parts) -> list[str]:
         """The names of the earlier parts that are different now."""
@@ -85,7 +91,10 @@ class Fingerprint:
             return "partial", _under(name, value.keywords | {"": value.func, "*": value.args})
         if isinstance(value, MethodType):
             return "method", _under(name, {"": value.__func__, "self": value.__self__})
+        if isinstance(value, tuple) and len(value) <= _MOST_ITEMS:
+            return str(len(value)), _under(name, {str(at): x for at, x in enumerate(value)})
         if isinstance(value, Mapping | list | tuple | set | frozenset | deque):
+            self._mutable.add(name)
             return _container(name, value)
         if type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy"):
             value = value.to_numpy()

@@ -33,8 +33,10 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
     config = load_config(path)
     files.refuse_overwrite(out, config.storage, config.earlier_sheet)
     if sheet is not None:
-        records = Sheet(sheet, config.space, config.goals, options).records
-        return study_of(config, records, sheet, options)
+        read = Sheet(sheet, config.space, config.goals, options)
+        if read.skipped:
+            click.echo(f"Skipped as units, totals or outdated: {row_list(read.skipped)}.", err=True)
+        return study_of(config, read.records, sheet, options)
     if not config.storage.exists():
         raise InputError(
             f"There is no study file {config.storage} yet. Start with 'mixdice run {path}', or "

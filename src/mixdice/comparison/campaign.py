@@ -7,6 +7,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from msgspec.structs import replace
+
+from mixdice.checks.fingerprint import Fingerprint
 from mixdice.comparison import entries, record
 from mixdice.comparison.comparison import Comparison
 from mixdice.comparison.entries import ProblemSource
@@ -66,11 +70,15 @@ def compare(
     keys = [(m, p, seed) for seed in seeds for p in plan.problems for m in plan.methods]
     evaluator = choose_evaluator(plan, whole_number("workers", workers), executor, None)
     runs = {} if storage is None else _stored(storage, plan, keys)
+    codes = {} if storage is None else _codes(plan, Path(storage))
     missing = [key for key in keys if key not in runs]
     with evaluator, _bar(progress) as bar:
         task = bar.add_task("runs", total=len(keys), completed=len(runs))
+        for run in _finished(evaluator, _edited(runs.values(), codes)):
+            _check_repeat(run, runs[run.key], storage)
         for run in _finished(evaluator, missing):
             if storage is not None:
+                run = replace(run, code=codes[run.method, run.problem])
                 record.append(storage, [run])
             runs[run.key] = run
             bar.advance(task)
@@ -168,6 +176,30 @@ def _stored(storage: FilePath, plan: _Plan, keys: list[Key]) -> dict[Key, Run]:
                     f"{getattr(run, name)!r}, not {value!r}. Use another file or label."
                 )
     return {run.key: run for run in runs if run.key in wanted}
+
+
+def _codes(plan: _Plan, storage: Path) -> dict[tuple[str, str], str]:
+    methods, problems = (
+        {label: Fingerprint(x, storage).of_constants()[:8] for label, x in labelled.items()}
+        for labelled in (plan.methods, plan.problems)
+    )
+    return {(m, p): methods[m] + problems[p] for m in methods for p in problems}
+
+
+def _edited(runs: Iterable[Run], codes: dict[tuple[str, str], str]) -> list[Key]:
+    """A run to repeat for each method and problem whose code has changed since it was recorded."""
+    recorded = [(run, run.code == codes[run.method, run.problem]) for run in runs if run.code]
+    doubted = {run.key[:2]: run.key for run, same in recorded if not same}
+    return [doubted[pair] for pair in doubted.keys() - {run.key[:2] for run, x in recorded if x}]
+
+
+def _check_repeat(run: Run, recorded: Run, storage: FilePath | None) -> None:
+    now, then = (np.ravel(x.values[-1:] or x.front) for x in (run, recorded))
+    if now.shape != then.shape or not np.allclose(now, then, rtol=1e-9, atol=0):
+        raise InputError(
+            f"The code of {run.method!r} or of {run.problem!r} has changed, and seed {run.seed} "
+            f"no longer ends as {storage} has it. Use another file or label."
+        )
 
 
 def _bar(show: bool | None) -> Any:

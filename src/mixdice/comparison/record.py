@@ -34,6 +34,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     tolerance: float | None = None  # this near the optimum counts as solved
     instance: int | None = None  # the seed again, if it chose the problem's instance
     setup: str = ""  # the options, so that a resumed comparison does not mix two sets
+    code: str = ""  # a digest of the method's and the problem's code
 
     @property
     def key(self) -> tuple[str, str, int]:

@@ -74,8 +74,6 @@ def _facts(result: Result) -> dict[str, Any]:
     complete = history.status[rows] == COMPLETE
     front = result.front[0]
     listed = front[np.linspace(0, len(front) - 1, min(len(front), _MOST_ROWS)).astype(int)]
-    inside = rows[complete & history.inside[rows]]
-    nearest = inside[np.argsort(history.scores(inside)[:, 0])[:1]]
     return {
         "result": result,
         "goals": history.goals,
@@ -83,7 +81,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "feasible": int(history.feasible(rows).sum()),
         "outside": int((~history.inside[rows]).sum()),
         "pending": len(history.pending),
-        "trial": result.best_trial or next(iter(finished_trials(history, nearest)), None),
+        "trial": result.best_trial or (result.nearest_miss and result.nearest_miss[0]),
         "front_size": len(front),
         "front": finished_trials(history, listed),
         "influences": [influence(result, x) for x in list(result.objectives)[:_MOST_ANALYSED]],

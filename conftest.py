@@ -1,4 +1,4 @@
-"""Runs the Python examples of the README and the docs, each page in an empty folder.
+"""Runs the Python examples of the README, the docs and the docstrings, in empty folders.
 
 Also adds `--salt`, which shows whether a test passes only by the luck of its seed.
 """
@@ -38,6 +38,12 @@ def empty_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("docs"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def empty_folder_for_doctests(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
 pytest_collect_file = Sybil(

@@ -9,15 +9,21 @@ from typing import Any
 
 
 class MixdiceError(Exception):
-    """An error whose message is written for the user."""
+    """The base class of mixdice's errors, whose messages are written for the user."""
 
 
 class InputError(MixdiceError, ValueError, TypeError):
-    """An argument, a point or a result that cannot be used. Nothing was changed."""
+    """An argument, a point or a result cannot be used. Nothing was changed.
+
+    It is also a `ValueError` and a `TypeError`.
+    """
 
 
 class StorageError(MixdiceError, OSError, ValueError):
-    """A study file cannot be read or written. The file is as it was."""
+    """A study file cannot be read or written. The file is as it was.
+
+    It is also an `OSError` and a `ValueError`.
+    """
 
 
 class SpaceExhausted(MixdiceError):
@@ -25,7 +31,18 @@ class SpaceExhausted(MixdiceError):
 
 
 class Abort(MixdiceError):
-    """Raised by an objective to end the whole run; any other exception fails one trial."""
+    """Raise this in an objective to end the whole run; any other exception fails one trial.
+
+    Example:
+        >>> import mixdice as md
+        >>> def measure(params):
+        ...     raise md.Abort("the furnace is off")
+        >>> try:
+        ...     md.minimize(measure, {"x": md.Real(0, 1)}, budget=10)
+        ... except md.Abort as error:
+        ...     print(error, error.result.evaluations)
+        the furnace is off 0
+    """
 
 
 def warn(message: str) -> None:

@@ -21,13 +21,30 @@ Bounds = tuple[float | None, float | None]
 
 @dataclass(frozen=True)
 class Failure:
-    """An evaluation that gave no result. An objective may return one, and `tell` takes one."""
+    """An evaluation that gave no result. An objective may return one, and `tell` takes one.
+
+    Args:
+        reason: What went wrong. It becomes the trial's `error`.
+        exception: The exception that caused the failure, if there was one.
+
+    Example:
+        >>> import mixdice as md
+        >>> study = md.Study({"hours": md.Real(1, 12)})
+        >>> trial = study.add({"hours": 12}, md.Failure("boiled dry"))
+        >>> trial.status, trial.error
+        ('failed', 'boiled dry')
+    """
 
     reason: str
     exception: BaseException | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(cls, exception: BaseException) -> "Failure":
+        """Makes a failure from an exception.
+
+        Args:
+            exception: Its type and message become the reason.
+        """
         return cls(traceback.format_exception_only(exception)[0].strip(), exception)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """Keyword arguments of the public functions: shown in full, and checked with a hint."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -49,9 +50,15 @@ def same_as(model: Callable[P, R], but: str) -> Callable[[Callable[..., R]], Cal
         signature = inspect.signature(model)
         kept = [x for x in signature.parameters.values() if x.name != but]
         function.__signature__ = signature.replace(parameters=kept)
-        lines = (inspect.getdoc(model) or "").splitlines()[1:]
-        docs = [line for line in lines if not line.lstrip().startswith(f"{but}:")]
-        function.__doc__ = "\n".join([function.__doc__ or "", *docs])
+        function.__doc__ = _joined_docs(function, model, but)
         return checked(function)
 
     return decorate
+
+
+def _joined_docs(function: object, model: object, but: str) -> str:
+    """The function's summary and example, around the model's arguments, result and errors."""
+    summary, *example = (inspect.getdoc(function) or "").partition("\n\nExample:")
+    _, *sections = (inspect.getdoc(model) or "").partition("\n\nArgs:")
+    shared = "".join(sections).partition("\n\nExample:")[0]
+    return summary + re.sub(rf"\n {{4}}{but}:.*(\n {{8}}.*)*", "", shared) + "".join(example)

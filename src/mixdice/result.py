@@ -24,17 +24,30 @@ _MOST_SET_ASIDE = 10
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One evaluation. `value` is the objective's, or a dict of them if there are several."""
+    """One evaluation: its settings and, once it has finished, its result.
+
+    Attributes:
+        id: Its number in the study, from 0.
+        params: The settings, as a dict by variable name.
+        status: "pending", "complete", "failed", or "outdated" if the objective has since changed.
+        value: The objective's value, or a dict of them if there are several. It is None if the
+            trial is pending or has failed.
+        outputs: Everything that the objective returned, as a dict by name.
+        feasible: Whether it is complete, inside the space and within the constraints.
+        error: Why it failed, or None.
+        seconds: How long the evaluation took, or None if it was not timed.
+        asked_by: While it is pending, the seed of its study, by which `tell` recognizes it.
+    """
 
     id: int
     params: Params
     status: str = "pending"
     value: Any = None
     outputs: dict[str, Any] = field(default_factory=dict)
-    feasible: bool = False  # complete, inside the space and within the constraints
+    feasible: bool = False
     error: str | None = None
     seconds: float | None = None
-    asked_by: int | None = field(default=None, repr=False)  # the study's seed, while pending
+    asked_by: int | None = field(default=None, repr=False)
 
     def __eq__(self, other: object) -> bool:
         """Equal whatever time they took. Compared as text, since params may hold arrays."""
@@ -91,10 +104,27 @@ def finished_trials(history: History, rows: Array) -> list[Trial]:
 
 
 class Result:
-    """The best settings, the front and every finished trial.
+    """What a study has found: the best settings, the Pareto front and every finished trial.
 
-    `best` and `value` are None if no trial is feasible. With several objectives they describe the
-    most balanced trial of the front. In a noisy study `value` is an estimate, not one observation.
+    `minimize`, `maximize`, `optimize` and `Study.result` return one; you do not build it
+    yourself. In a notebook it displays as a table.
+
+    Attributes:
+        trials: Every finished `Trial`, as a sequence in the order of their ids.
+        evaluations: The number of finished trials, without the earlier results from `initial`.
+        outdated: The number of trials whose results came from an earlier objective.
+        stop_reason: Why the run ended: "budget", "target", "max_time", "callback" or
+            "space exhausted". It is None in the result of a `Study`.
+        method: The name of the method that ran.
+        seed: The seed that repeats the run.
+
+    Example:
+        >>> import mixdice as md
+        >>> result = md.minimize(lambda p: abs(p["n"] - 2), {"n": md.Integer(1, 4)}, budget=4)
+        >>> result.best, result.value, result.evaluations
+        ({'n': 2}, 0.0, 4)
+        >>> sorted(trial.value for trial in result.trials)
+        [0.0, 1.0, 1.0, 2.0]
     """
 
     def __init__(
@@ -122,14 +152,17 @@ class Result:
 
     @property
     def space(self) -> Space:
+        """The `Space` that was searched."""
         return self.history.space
 
     @property
     def objectives(self) -> dict[str, str]:
+        """The direction of each objective by name, as in `{"value": "min"}`."""
         return self.history.goals.objectives
 
     @property
     def failures(self) -> int:
+        """The number of trials that failed."""
         return int(np.count_nonzero(self.history.status[self.rows] == FAILED))
 
     @cached_property
@@ -139,16 +172,27 @@ class Result:
 
     @cached_property
     def best_trial(self) -> Trial | None:
+        """The recommended `Trial`, or None if no trial is feasible.
+
+        With several objectives, it is the most balanced trial of the front: the one nearest to
+        the best of every objective, when each is scaled to its range on the front.
+        """
         return (
             None if self._balanced is None else Trials(self.history, self.front[0])[self._balanced]
         )
 
     @property
     def best(self) -> Params | None:
+        """The settings of `best_trial` as a dict, or None if no trial is feasible."""
         return None if self.best_trial is None else self.best_trial.params
 
     @property
     def value(self) -> Any:
+        """The objective's value at `best`, or None if no trial is feasible.
+
+        With several objectives it is a dict by name. In a noisy study it is an estimate of the
+        expected value, and not one reading.
+        """
         return self._of_best(self.front[1])
 
     @property
@@ -163,7 +207,10 @@ class Result:
 
     @cached_property
     def nearest_miss(self) -> tuple[Trial, str] | None:
-        """If no trial is feasible: the one that comes closest, and the bounds that it breaks."""
+        """If no trial is feasible, the closest one and a sentence on the bounds that it breaks.
+
+        It is None if some trial is feasible, or if none is complete and inside the space.
+        """
         history, rows = self.history, self._complete(inside=True)
         if self.best_trial is not None or not len(rows):
             return None
@@ -172,7 +219,7 @@ class Result:
 
     @cached_property
     def set_aside(self) -> list[tuple[Trial, str]]:
-        """The trials outside the space that beat all inside it, best first, with the reasons."""
+        """Up to ten trials outside the space that beat the best, each paired with the reason."""
         history, rows = self.history, self._complete(inside=False)
         scores = history.scores(rows)
         front = self.front[1]
@@ -202,7 +249,7 @@ class Result:
             return self._describe()
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """One row for each finished trial, indexed by its id."""
+        """Returns a data frame with one row for each finished trial, indexed by its id."""
         from mixdice.frames import to_frame
 
         return to_frame(self.history, self._all_rows)
@@ -243,7 +290,10 @@ class Result:
 
     @cached_property
     def front(self) -> tuple[Array, Array]:
-        """The front's rows, and what their outputs are believed to be."""
+        """The front's rows, and what their outputs are believed to be.
+
+        :meta private:
+        """
         if self.noisy:
             return self._recommendation.rows, self._recommendation.measured
         history = self.history

@@ -45,26 +45,66 @@ def optimize(
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> Result:
-    """Calls `objective(params)`, which returns a number or a dict of outputs, up to `budget` times.
+    """Finds the best settings for named outputs, of which there may be several.
 
-    objectives: The outputs to optimize, as in {"mass": "min", "stiffness": "max"}.
-    method: A name, or an object from `mixdice.methods`.
-    seed: Any integer. Without one, a seed is drawn and reported in the result.
-    vectorized: The objective takes a dict of arrays, batch axis first, and returns a value a row.
-    constraints: Bounds on outputs, as in {"stress": (None, 250)}.
-    noisy: Points may be repeated, and the best is judged on more than one draw. By default
-        that is so only where results of one point disagree, and with False never.
-    repeats: Evaluate a known point again when the method proposes it, as papers count.
-    initial: Points to try first, or earlier results: (params, value) pairs or a data frame.
-    storage: A study file, saved as the run goes and resumed if it exists.
-    version: Any new name makes the file's results outdated, as after a change to a database.
-    workers, executor: Local processes; or a `concurrent.futures.Executor` or Dask client.
-    batch: Evaluate in rounds of this size, the same for any number of workers.
-    timeout, max_time, target: Seconds for one evaluation; for all; a value good enough.
-    callback: Gets each finished `Trial`, and stops the run by returning True.
-    progress: Whether to show a bar; by default, in a terminal or notebook.
+    Args:
+        objective: A function that takes a dict of settings and returns a number or a dict of
+            outputs. If it raises an exception, or returns None, NaN or a `Failure`, that trial
+            has failed and the run goes on.
+        space: A `Space`, or a dict of variables by name.
+        budget: The number of evaluations; on a resumed study, the total over all runs. The only
+            further calls check an edited objective, or repeat trials that failed through no
+            fault of their settings. It may be left out if `max_time`, `target` or `callback`
+            ends the run, or if a small space is to be searched whole.
+        objectives: The outputs to optimize, as in `{"mass": "min", "stiffness": "max"}`. By
+            default the output "value" is minimized.
+        method: A method's name, or an object from `mixdice.methods`.
+        seed: Any integer. Without one, a seed is drawn and given as `result.seed`. The global
+            random generators are left alone.
+        vectorized: If true, the objective takes a dict of arrays, batch axis first, and returns
+            a value for each row.
+        constraints: Lower and upper bounds on outputs, as in `{"stress": (None, 250)}`.
+        noisy: If true, points may be repeated, the leaders are measured again, and `result.value`
+            is an estimate. By default it is an estimate only if results of one point disagree,
+            and with False never.
+        repeats: If true, a known point is evaluated again whenever the method proposes it, as
+            papers count. Otherwise it is answered from the history for free.
+        initial: Points to try first, as dicts; or earlier results, as `(params, value)` pairs,
+            `result.trials` or a data frame. Earlier results cost no budget.
+        storage: The path of a study file, which is saved as the run goes and resumed if it exists.
+        version: A name or number for the objective. A new one makes the file's results outdated,
+            which is useful after a change that mixdice cannot see, such as one to a database.
+        workers: The number of evaluations to run at once, each in a local process.
+        executor: A `concurrent.futures.Executor` or a Dask client that runs the evaluations.
+        batch: Evaluate in rounds of this size, so that a seed gives the same points for any
+            number of workers.
+        timeout: The seconds after which one evaluation is ended, and counts as failed.
+        max_time: The seconds after which no further evaluation is started.
+        target: The run stops at a feasible value this good. Under noise, the estimate must beat
+            it by its standard error.
+        callback: A function that gets each finished `Trial`. It stops the run by returning True;
+            no other value does.
+        progress: Whether to show a bar on standard error. By default there is one in a terminal
+            or a notebook.
 
-    An exception that ends the run, Ctrl-C included, carries the result so far as `.result`.
+    Returns:
+        A `Result`. An exception that ends the run, Ctrl-C included, carries the result so far as
+        its attribute `result`.
+
+    Raises:
+        InputError: An argument cannot be used.
+        StorageError: The study file cannot be read or written.
+        Abort: The objective raised it. If every evaluation fails, the run ends with the
+            objective's own exception.
+
+    Example:
+        >>> import mixdice as md
+        >>> def beam(params):
+        ...     return {"mass": 2 * params["plies"], "sag": 12 / params["plies"]}
+        >>> objectives = {"mass": "min", "sag": "min"}
+        >>> result = md.optimize(beam, {"plies": md.Integer(1, 3)}, 3, objectives)
+        >>> [trial.params for trial in result.pareto]
+        [{'plies': 1}, {'plies': 2}, {'plies': 3}]
     """
     space, objectives = as_space(space), {"value": "min"} if objectives is None else objectives
     rules = StoppingRules(target, max_time, callback, len(objectives))
@@ -102,7 +142,14 @@ def optimize(
 def minimize(
     objective: Objective, space: SpaceLike, budget: int | None = None, **options: Any
 ) -> Result:
-    """Finds the settings at which `objective(params)` is lowest, in up to `budget` calls."""
+    """Finds the settings at which `objective(params)`, or its output "value", is lowest.
+
+    Example:
+        >>> import mixdice as md
+        >>> result = md.minimize(lambda p: (p["n"] - 3) ** 2, {"n": md.Integer(1, 5)}, budget=5)
+        >>> result.best, result.value
+        ({'n': 3}, 0.0)
+    """
     return optimize(objective, space, budget, objectives={"value": "min"}, **options)
 
 
@@ -110,5 +157,13 @@ def minimize(
 def maximize(
     objective: Objective, space: SpaceLike, budget: int | None = None, **options: Any
 ) -> Result:
-    """Finds the settings at which `objective(params)` is highest, in up to `budget` calls."""
+    """Finds the settings at which `objective(params)`, or its output "value", is highest.
+
+    Example:
+        >>> import mixdice as md
+        >>> yields = {"water": 14.2, "ethanol": 38.3, "toluene": 11.4}
+        >>> space = {"solvent": md.Categorical(list(yields))}
+        >>> md.maximize(lambda p: yields[p["solvent"]], space, budget=3).best
+        {'solvent': 'ethanol'}
+    """
     return optimize(objective, space, budget, objectives={"value": "max"}, **options)

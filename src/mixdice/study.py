@@ -29,11 +29,38 @@ MAX_ASKED_VALUES = 100_000_000
 
 
 class Study:
-    """A search whose loop you run yourself. Threads may share one, and processes its file.
+    """A search whose loop you run yourself: ask for settings, try them, and tell the result.
 
-    Give `direction` for one objective, named "value", or `objectives` for named ones. `budget` and
-    `batch` (how many trials are out at a time) only guide the method. With `repeats`, which
-    `noisy` implies, a known point may be asked for again.
+    Threads may share a study, and processes may share its file.
+
+    Args:
+        space: A `Space`, or a dict of variables by name.
+        direction: "min" (the default) or "max", for a single objective named "value".
+        objectives: Named objectives in place of `direction`, as in `{"mass": "min"}`.
+        constraints: Lower and upper bounds on outputs, as in `{"stress": (None, 250)}`.
+        budget: How many trials you plan in all. It guides the method, and never stops `ask`.
+        method: A method's name, or an object from `mixdice.methods`.
+        seed: Any integer. Without one, a seed is drawn.
+        noisy: If true, points may be repeated, and the result's `value` is an estimate. By
+            default it is an estimate only if results of one point disagree, and with False never.
+        repeats: If true, `ask` may give a known point again.
+        batch: How many trials you plan to have under way at a time. It only guides the method.
+        initial: Points to try first, as dicts; or earlier results, as `(params, value)` pairs,
+            `result.trials` or a data frame.
+        storage: The path of a study file, which is saved at each call and resumed if it exists.
+        version: A name or number for the objective. A new one makes the file's results outdated.
+
+    Raises:
+        InputError: An argument cannot be used.
+        StorageError: The study file cannot be read or written.
+
+    Example:
+        >>> import mixdice as md
+        >>> study = md.Study({"n": md.Integer(1, 5)}, direction="min")
+        >>> for trial in study.ask(5):
+        ...     study.tell(trial, (trial.params["n"] - 3) ** 2)
+        >>> study.result().best
+        {'n': 3}
     """
 
     @keywords.checked
@@ -81,13 +108,33 @@ class Study:
 
     @classmethod
     def load(cls, path: FilePath) -> "Study":
-        """Opens a study file with the space and options that it was last used with."""
+        """Opens a study file with the space and options that it was last used with.
+
+        Args:
+            path: A file that was given as `storage`, or that `mixdice run` wrote.
+
+        Raises:
+            StorageError: The file is missing, damaged, of a newer format or not a study file.
+
+        Example:
+            >>> import mixdice as md
+            >>> trial = md.Study({"x": md.Real(0, 1)}, storage="lab.db").ask()
+            >>> md.Study.load("lab.db").pending[0].params == trial.params
+            True
+        """
         from mixdice.store import FileKeeper
 
         return cls.of_file(FileKeeper.load(path))
 
     @classmethod
     def of_file(cls, file: "FileKeeper") -> "Study":
+        """Wraps a study file that is already open.
+
+        Args:
+            file: The open file.
+
+        :meta private:
+        """
         study = cls.__new__(cls)
         study._use(file, file)
         return study
@@ -98,18 +145,25 @@ class Study:
 
     @property
     def space(self) -> Space:
+        """The `Space` that is searched."""
         return self.keeper.settings.space
 
     @property
     def seed(self) -> int:
+        """The seed that was given or drawn, or that the study file was made with."""
         return self.keeper.settings.seed
 
     @property
     def budget(self) -> int | None:
+        """The number of trials that the method plans for, or None."""
         return self.keeper.settings.budget
 
     @property
     def history(self) -> History:
+        """All trials, as columns.
+
+        :meta private:
+        """
         return self.keeper.search.history
 
     @property
@@ -123,7 +177,18 @@ class Study:
     @overload
     def ask(self, count: int) -> list[Trial]: ...
     def ask(self, count: int | None = None) -> Trial | list[Trial]:
-        """`count` new trials, or fewer if a finite space runs out. Without a count, one trial."""
+        """Suggests settings to try. The trials stay pending until they are told.
+
+        Args:
+            count: How many trials to suggest.
+
+        Returns:
+            Without `count`, one `Trial`. Otherwise a list of them, which is shorter than `count`
+            if a finite space runs out.
+
+        Raises:
+            SpaceExhausted: No count was given, and every point has been asked for.
+        """
         wanted = 1 if count is None else whole_number("count", count, least=0)
         if wanted * len(self.space.layout) > MAX_ASKED_VALUES:
             raise InputError(
@@ -136,7 +201,17 @@ class Study:
         return trials[0] if count is None else trials
 
     def tell(self, trial: Trial | int, outcome: Any) -> None:
-        """Gives a trial its result: a number or a dict of outputs. None or NaN marks a failure."""
+        """Gives a pending trial its result. Trials may be told in any order, at any time, once.
+
+        The result is for the point that was asked. If you ran other settings, use `add`.
+
+        Args:
+            trial: A trial from `ask`, `add_pending` or `pending`, or its id.
+            outcome: A number or a dict of outputs. None, NaN or a `Failure` marks a failure.
+
+        Raises:
+            InputError: The trial is not pending in this study, or the outcome cannot be read.
+        """
         row = trial.id if isinstance(trial, Trial) else trial
         if isinstance(trial, Trial) and trial.asked_by not in (None, self.seed):
             raise InputError(f"Trial {row} is from another study. To record it here, use add.")
@@ -153,7 +228,22 @@ class Study:
             self.history.finish(int(row), reading)
 
     def add(self, params: Params, outcome: Any) -> Trial:
-        """Records a result that was never asked for. A pending trial at that point gets it."""
+        """Records a result that was never asked for. A pending trial at that point gets it.
+
+        Args:
+            params: The settings. If they lie outside the space by more than measuring error, the
+                result is kept but never recommended.
+            outcome: A number or a dict of outputs. None, NaN or a `Failure` marks a failure.
+
+        Returns:
+            The finished `Trial`.
+
+        Example:
+            >>> import mixdice as md
+            >>> study = md.Study({"x": md.Real(0, 10)})
+            >>> study.add({"x": 2.5}, 7.0).status
+            'complete'
+        """
         reading = self.keeper.settings.goals.read(outcome)
         encoded = encode(self.space, [params])
         with self.keeper.changing():
@@ -165,12 +255,20 @@ class Study:
             return finished_trials(history, np.array([row]))[0]
 
     def add_pending(self, params: Params) -> Trial:
-        """Records a point of your own that is being evaluated, to be told later."""
+        """Records settings of your own that are being evaluated, so that they are not suggested.
+
+        Args:
+            params: The settings.
+
+        Returns:
+            A pending `Trial`, to be told later.
+        """
         encoded = encode(self.space, [params])
         with self.keeper.changing():
             return self._pending_trials([self._append(params, encoded)])[0]
 
     def result(self) -> Result:
+        """Returns the `Result` as of now. Later trials do not change it."""
         with self.keeper.reading():
             return self.keeper.result()
 

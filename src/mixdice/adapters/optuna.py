@@ -30,11 +30,25 @@ _MOST_REPLACED = 3
 
 
 class MixdiceSampler(optuna.samplers.BaseSampler):
-    """Use as `optuna.create_study(sampler=MixdiceSampler(seed=0, budget=100))`.
+    """An Optuna sampler that chooses its trials with mixdice.
 
-    budget: The trials that the study will have in all. It only guides the method.
-    method, noisy: As in `mixdice.optimize`.
-    constraints_func: Gives a finished trial's constraints, each met at 0 or less.
+    Args:
+        seed: Fixes the trials of a study that runs one at a time.
+        budget: The number of trials that the study will have in all. Optuna does not tell a
+            sampler `n_trials`, and "auto" chooses by it. Past the budget, the study goes on as if
+            none were given.
+        method: A method's name, or an object from `mixdice.methods`.
+        noisy: If true, good points are measured again, and `recommend` judges by expected values.
+        constraints_func: As in Optuna's samplers, it gives a finished trial's constraints, each
+            met at 0 or less. Constraints from `trial.set_constraint` need no option.
+
+    Example:
+        >>> import optuna
+        >>> from mixdice.adapters.optuna import MixdiceSampler
+        >>> study = optuna.create_study(sampler=MixdiceSampler(seed=0, budget=5))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -1, 1) ** 2, n_trials=5)
+        >>> list(study.best_params)
+        ['x']
     """
 
     def __init__(
@@ -59,9 +73,16 @@ class MixdiceSampler(optuna.samplers.BaseSampler):
         self.__dict__ = state | {"_mutex": threading.Lock()}
 
     def recommend(self, study: optuna.Study) -> Recommendation | None:
-        """The best complete trial, or None if none is feasible.
+        """Recommends one of a study's complete trials.
 
-        With `noisy`, that has the best expected value; `study.best_trial` is the luckiest draw.
+        With `noisy`, it is the one with the best expected value, whereas `study.best_trial` is
+        the luckiest reading.
+
+        Args:
+            study: An Optuna study, which any sampler may have run.
+
+        Returns:
+            A `Recommendation`, or None if no trial is feasible.
         """
         return recommend(study, noisy=self.noisy)
 

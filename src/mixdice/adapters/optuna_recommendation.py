@@ -14,11 +14,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """With several objectives, the most balanced trial of the front, with its values in lists."""
+    """The recommended trial; with several objectives, the most balanced one of the front.
+
+    Attributes:
+        params: Its settings.
+        value: Its value, or a list of them for several objectives. Under noise it is an estimate,
+            and not one reading.
+        value_error: Under noise, the standard error of `value` in the same form; otherwise None.
+        trial: Optuna's own record of the trial.
+    """
 
     params: Params
-    value: Any  # under noise an estimate, not one draw
-    value_error: Any  # its standard error under noise; otherwise None
+    value: Any
+    value_error: Any
     trial: "optuna.trial.FrozenTrial" = field(repr=False)
 
 

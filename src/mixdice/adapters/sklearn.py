@@ -39,15 +39,43 @@ Fit = dict[str, Any]  # scikit-learn's record of one candidate on one split
 
 
 class MixdiceSearchCV(BaseSearchCV):
-    """Like `RandomizedSearchCV`, but each candidate is chosen from the scores so far.
+    """A search like `RandomizedSearchCV` that chooses each candidate from the scores so far.
 
-    space: A `mixdice.Space`; or a dict of variables, lists and scipy distributions; or a list
-        of such dicts.
-    param_distributions: `RandomizedSearchCV`'s name for `space`. Give one of the two.
-    method: As in `mixdice.optimize`.
-    batch: Candidates in each round. By default, as many as `n_jobs` can fit at once.
+    After `fit` it has `cv_results_`, `best_params_`, `best_estimator_` and the other attributes of
+    `RandomizedSearchCV`.
 
-    After `fit`, `result_` is the search as a `mixdice.Result`.
+    Args:
+        estimator: The estimator or pipeline to tune.
+        space: A `mixdice.Space`; or a dict of variables, lists and scipy distributions; or a list
+            of such dicts.
+        param_distributions: The name that `RandomizedSearchCV` has for `space`. Give only one.
+        n_iter: The number of candidates, or fewer if a finite space runs out. The first several
+            only explore, so give it 30 or more.
+        method: A method's name, or an object from `mixdice.methods`.
+        batch: The number of candidates in each round. By default it is `n_jobs` divided by the
+            number of splits, and at least 1. Set it to get the same candidates for any `n_jobs`.
+        scoring: How to score a fit. Of several scorers, the search follows the one that `refit`
+            names, or else the first.
+        n_jobs: The number of fits to run at once.
+        refit: Whether to fit the best candidate on all the data, or the scorer to choose it by.
+        cv: The number of folds, or a splitter. All candidates get the same splits.
+        verbose: How much scikit-learn prints.
+        pre_dispatch: The number of fits that joblib queues ahead.
+        random_state: The seed of the search.
+        error_score: The score of a candidate that cannot be fitted, or "raise".
+        return_train_score: Whether `cv_results_` also has the scores on the training data.
+
+    Attributes:
+        result_: After `fit`, the search as a `mixdice.Result`.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.svm import SVC
+        >>> import mixdice as md
+        >>> from mixdice.adapters.sklearn import MixdiceSearchCV
+        >>> search = MixdiceSearchCV(SVC(), {"C": md.Real(0.01, 100, log=True)}, n_iter=3, cv=3)
+        >>> list(search.fit(*load_iris(return_X_y=True)).best_params_)
+        ['C']
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

@@ -44,16 +44,37 @@ def compare(
     progress: bool | None = None,
     **options: Any,
 ) -> Comparison:
-    """Runs each method on each problem for `budget` evaluations, once for each seed.
+    """Runs each method on each problem with the same budget, once for each seed.
 
-    methods: A list, or a dict by label, of names, `Method`s, or outside optimizers as functions
-        `run(objective, problem, budget, seed)`, whose objective ends them at the budget.
-    problems: A list, or a dict by label, of `Problem`s or of functions from a seed to one.
-    seeds: A list, or a count of seeds from 0. All runs of one seed come before the next.
-    tolerance: A run this near a known optimum has solved the problem, and stops.
-    storage: A file that gets each finished run. Runs found there are not repeated.
-    workers, executor, progress: As in `optimize`, for whole runs.
-    options: `batch`, `initial`, `noisy` or `repeats`, for `optimize`.
+    Args:
+        methods: A list, or a dict by label, of names, `Method` objects or outside optimizers. An
+            outside optimizer is a function `run(objective, problem, budget, seed)`, whose
+            objective ends it at the budget.
+        problems: A list, or a dict by label, of `Problem` objects or of functions from a seed to
+            one. With a function, all methods get the same instance for a seed.
+        budget: The number of evaluations in each run.
+        seeds: A list of seeds, or a count of them from 0. All runs of one seed start before those
+            of the next, so an interrupted comparison is balanced.
+        tolerance: A run that comes this near a known optimum stops, and all such runs count as
+            equal.
+        storage: A file that records each finished run. Runs found there are not repeated.
+        workers: The number of local processes. Each takes whole runs, and the results are the same.
+        executor: A `concurrent.futures.Executor` or a Dask client in place of local processes.
+        progress: Whether to show a bar. By default there is one in a terminal or a notebook.
+        **options: `batch`, `initial`, `noisy` or `repeats`, as in `optimize`.
+
+    Returns:
+        A `Comparison`.
+
+    Raises:
+        MixdiceError: An argument or the record cannot be used, or a run failed. The message of a
+            failed run names its method, problem and seed.
+
+    Example:
+        >>> import mixdice as md
+        >>> comparison = md.compare(["random", "umda"], [md.problems.max_sat(20)], 50, seeds=3)
+        >>> list(comparison.medians().columns), len(comparison.runs)
+        (['random', 'umda'], 6)
     """
     for name in options.keys() - set(_OPTIONS):
         raise InputError(f"compare has no option {name!r}. {nearest(name, _OPTIONS)}")

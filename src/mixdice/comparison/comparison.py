@@ -16,11 +16,22 @@ if TYPE_CHECKING:
 
 
 class Comparison:
-    """Runs by method, problem and seed. `a + b` has the runs of both; where they clash, b's.
+    """The runs of several methods on several problems, with their tables, tests and plots.
 
     A run is measured by its regret if the optimum is known, by its value if not, and by the
     hypervolume of its front if there are several objectives. Without a feasible result it is
     infinitely bad. Two methods are compared on the seeds that both have run.
+
+    `a + b` has the runs of both comparisons, and those of `b` where they clash. Tables are pandas
+    data frames, and plots are matplotlib figures.
+
+    Args:
+        runs: The `Run` objects. Usually `compare` or `load` supplies them.
+
+    Attributes:
+        runs: The runs, as a list.
+        methods: The labels of the methods.
+        problems: The labels of the problems.
     """
 
     def __init__(self, runs: Iterable[Run]) -> None:
@@ -39,13 +50,23 @@ class Comparison:
 
     @classmethod
     def load(cls, *paths: FilePath) -> "Comparison":
-        """The runs in files that `compare` or `save` wrote."""
+        """Reads a comparison from records.
+
+        Args:
+            *paths: Files that `compare` or `save` wrote.
+
+        Raises:
+            StorageError: A file cannot be read.
+        """
         return cls(run for path in paths for run in record.read(path))
 
     def save(self, path: FilePath, resolution: float | None = None) -> None:
-        """Writes the runs. It replaces no file but a record whose runs are all among them.
+        """Writes the runs as a record.
 
-        A `resolution` of 0.1 shrinks the file by dating results up to 10% early.
+        Args:
+            path: The file to write. It replaces only a record whose runs are all among these.
+            resolution: With 0.1, improvements within 10% of each other in evaluations are merged,
+                which shrinks the file. They are dated early, in favour of the recorded method.
         """
         runs = self.runs
         if resolution is not None:
@@ -61,7 +82,13 @@ class Comparison:
         problems: Iterable[str] | None = None,
         seeds: Iterable[int] | None = None,
     ) -> "Comparison":
-        """Only the runs with these labels and seeds."""
+        """Returns a comparison of only some of the runs.
+
+        Args:
+            methods: The labels of the methods to keep. By default, all.
+            problems: The labels of the problems to keep. By default, all.
+            seeds: The seeds to keep. By default, all.
+        """
         methods = _chosen("method", methods, self.methods)
         problems = _chosen("problem", problems, self.problems)
         seeds = _chosen("seed", seeds, {run.seed for run in self.runs})
@@ -72,49 +99,57 @@ class Comparison:
         )
 
     def to_pandas(self) -> "DataFrame":
-        """A row for each run."""
+        """Returns a table with a row for each run."""
         from mixdice.comparison import tables
 
         return tables.runs(self.scores)
 
     def table(self) -> "DataFrame":
-        """A row for each problem and method: the mean, its standard error and the median.
+        """Returns a table with a row for each problem and method.
 
-        `p` is the adjusted p-value of the difference from the method with the best median, and
-        `overhead` the optimizer's own CPU seconds for each evaluation.
+        It gives the number of `runs`, their `mean`, its standard error `se`, their `median`, and
+        whether that median is the `best`. `p` is the adjusted p-value of the difference from the
+        best, and `overhead` is the CPU seconds for each evaluation, without the objective's.
         """
         from mixdice.comparison import tables
 
         return tables.summary(self.scores)
 
     def medians(self) -> "DataFrame":
-        """The median final measure: a row for each problem and a column for each method."""
+        """Returns the median results, with a row for each problem and a column for each method."""
         table = self.to_pandas().pivot_table("final", "problem", "method", "median")
         return table.loc[self.problems, self.methods]
 
     def tests(self) -> "DataFrame":
-        """Wilcoxon's signed-rank test for each problem and pair of methods, the leader first.
+        """Returns Wilcoxon's signed-rank test for each problem and pair of methods, leader first.
 
-        `adjusted` is the p-value after Holm's correction for all the pairs of that problem.
+        The test is two-sided, and exact also with ties. `adjusted` is the p-value after Holm's
+        correction for all the pairs of that problem.
         """
         from mixdice.comparison import tables
 
         return tables.tests(self.scores)
 
     def wins(self, alpha: float | None = None) -> "DataFrame":
-        """On how many problems the row's method beats the column's.
+        """Returns a table of the number of problems on which the row's method beats the column's.
 
-        A win is a better median or, with `alpha`, a lead whose adjusted p-value is below it.
+        Args:
+            alpha: If given, a win is a lead whose adjusted p-value is below it. Otherwise a win is
+                a better median.
         """
         from mixdice.comparison import tables
 
         return tables.wins(self.scores, self.methods, alpha)
 
     def speedups(self, label: str) -> "DataFrame":
-        """The evaluations each peer needs to reach its median result, over those `label` needs.
+        """Returns a table of how many times fewer evaluations one method needs than each peer.
 
-        Both are medians, and a run that never gets there counts as four budgets. The last column
-        is for the peer with the best result, and the last row has geometric means.
+        The target is the peer's median final result. Both counts of evaluations are medians, and
+        a run that never gets there counts as four budgets. The last column is for the peer with
+        the best result, and the last row has geometric means.
+
+        Args:
+            label: The method to set against all others.
         """
         from mixdice.comparison.speedups import speedups
 
@@ -123,17 +158,24 @@ class Comparison:
         return speedups(self.scores, label)
 
     def plot_convergence(self) -> "Figure":
-        """For each problem, the median best so far, in a band from one quartile to the other."""
+        """Plots each problem's median best value against evaluations, between the quartiles.
+
+        Of two middle runs it shows the worse.
+        """
         from mixdice.comparison import plots
 
         self._need_curves()
         return plots.convergence(self.scores, self.methods)
 
     def plot_dimension(self, baseline: str | None = None) -> "Figure":
-        """The mean result and its standard error against the number of variables.
+        """Plots the mean result and its standard error against the number of variables.
 
-        Problems share a panel if their names differ only in size. With `baseline`, that method's
-        result on the same instance is subtracted, which shows small differences.
+        Problems share a panel if their names differ only in size, as "max-sat-20" and
+        "max-sat-40" do.
+
+        Args:
+            baseline: A method whose result on the same instance is subtracted, which shows small
+                differences.
         """
         from mixdice.comparison import plots
 
@@ -141,7 +183,10 @@ class Comparison:
         return plots.dimension(self.scores, self.methods, baseline)
 
     def plot_runtimes(self) -> "Figure":
-        """The share of targets reached, over all problems and runs, against evaluations."""
+        """Plots the share of targets reached, over all problems and runs, against evaluations.
+
+        Each problem has 21 targets, from the median first result to the best of all runs.
+        """
         from mixdice.comparison import plots
 
         self._need_curves()
@@ -158,7 +203,10 @@ class Comparison:
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
-        """The curves of each problem, on a scale where lower is better."""
+        """The curves of each problem, on a scale where lower is better.
+
+        :meta private:
+        """
         if not self.runs:
             raise InputError("The comparison has no runs.")
         groups: dict[str, list[Run]] = {problem: [] for problem in self.problems}

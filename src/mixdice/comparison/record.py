@@ -16,36 +16,65 @@ _OPENING = b'{"method":'
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One method on one problem with one seed. Values are in the problem's own units."""
+    """One method on one problem with one seed. Values are in the problem's own units.
+
+    Attributes:
+        method: The method's label.
+        problem: The problem's label.
+        seed: The run's seed.
+        family: The problem's own name, without its size.
+        dimension: The number of variables.
+        directions: "min" or "max" for each objective.
+        budget: The number of evaluations that the run was allowed.
+        evaluations: The number that it used.
+        seconds: Its CPU time, without the objective's.
+        at: The evaluations that improved on the best feasible value.
+        values: What they improved it to.
+        front: The final front, in place of `at` and `values`, if there are several objectives.
+        optimum: The problem's best value, if it is known.
+        tolerance: How near the optimum counts as solved.
+        instance: The seed again, if it chose the problem's instance.
+        setup: The options, so that a resumed comparison does not mix two sets.
+        code: A digest of the method's and the problem's code.
+    """
 
     method: str
     problem: str
     seed: int
-    family: str  # the problem's own name, less its size
+    family: str
     dimension: int
     directions: list[str]
     budget: int
     evaluations: int
-    seconds: float  # of CPU, without the objective's
-    at: list[int] = []  # the evaluations that improved on the best feasible value
-    values: list[float] = []  # what they improved it to
-    front: list[list[float]] = []  # in their place, if there are several objectives
+    seconds: float
+    at: list[int] = []
+    values: list[float] = []
+    front: list[list[float]] = []
     optimum: float | None = None
-    tolerance: float | None = None  # this near the optimum counts as solved
-    instance: int | None = None  # the seed again, if it chose the problem's instance
-    setup: str = ""  # the options, so that a resumed comparison does not mix two sets
-    code: str = ""  # a digest of the method's and the problem's code
+    tolerance: float | None = None
+    instance: int | None = None
+    setup: str = ""
+    code: str = ""
 
     @property
     def key(self) -> tuple[str, str, int]:
+        """The method, problem and seed, by which a record knows the run."""
         return self.method, self.problem, self.seed
 
     @property
     def signs(self) -> Array:
+        """1 for each objective that is minimized, and -1 for each that is maximized.
+
+        :meta private:
+        """
         return np.where(np.array(self.directions) == "min", 1.0, -1.0)
 
     def thinned(self, resolution: float) -> "Run":
-        """Dates each improvement back, by at most this share, so that near ones merge."""
+        """Returns the run with its improvements dated back, so that near ones merge.
+
+        Args:
+            resolution: The largest share of its evaluations by which an improvement moves.
+        """
         steps = np.floor(np.log(self.at) / np.log1p(resolution))
         firsts = np.flatnonzero(np.diff(steps, prepend=-1)).tolist()
         lasts = np.flatnonzero(np.diff(steps, append=np.inf)).tolist()

@@ -40,7 +40,12 @@ _MIXINT_POWERS = (
 
 
 def from_ioh(problem: Any) -> Problem:
-    """A problem from `ioh.get_problem`."""
+    """Wraps a problem of the `ioh` package as a `Problem`, with its bounds and its optimum.
+
+    Args:
+        problem: What `ioh.get_problem` returned. It cannot be sent to workers, so for those make
+            it inside a function of the seed.
+    """
     lower, upper = problem.bounds.lb, problem.bounds.ub
     whole = lower.dtype.kind == "i"
     space = _space(lower, upper, len(lower) if whole else 0)
@@ -54,9 +59,13 @@ def from_ioh(problem: Any) -> Problem:
 
 
 def from_coco(problem: Any) -> Problem:
-    """A problem from `cocoex.Suite(...).get_problem` or its like.
+    """Wraps a problem of the `coco-experiment` package as a `Problem`.
 
-    Looping over a suite frees each problem on reaching the next, so do not collect them that way.
+    It keeps the bounds, integers and constraints, and the optima of "bbob" and "bbob-mixint".
+
+    Args:
+        problem: What `cocoex.Suite(...).get_problem` or its like returned. Looping over a suite
+            frees each problem on reaching the next, so do not collect them that way.
     """
     space = _space(problem.lower_bounds, problem.upper_bounds, problem.number_of_integer_variables)
     count = problem.number_of_objectives

@@ -29,7 +29,13 @@ _MOST_WEIGHTS = 10**8
 
 
 def multary_qubo(d: int, seed: int = 0, levels: int = 4) -> Problem:
-    """A dense quadratic form of the levels, scaled to [-1, 1]."""
+    """Makes a dense quadratic form of integer levels, scaled to [-1, 1], to be maximized.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+        levels: The number of values of each variable.
+    """
     rng = _generator(d, seed, least=1, weights=d**2)
     weights = rng.normal(scale=1 / d, size=(d, d))
     spin_of = np.linspace(-1, 1, whole_number("levels", levels, 2))
@@ -42,7 +48,13 @@ def multary_qubo(d: int, seed: int = 0, levels: int = 4) -> Problem:
 
 
 def multary_cubo(d: int, seed: int = 0, levels: int = 4) -> Problem:
-    """A dense cubic form of the levels, scaled to [0, 1]."""
+    """Makes a dense cubic form of integer levels, scaled to [0, 1], to be maximized.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+        levels: The number of values of each variable.
+    """
     rng = _generator(d, seed, least=1, weights=d**3)
     weights = rng.normal(scale=d**-1.5, size=(d, d, d))
     share_of = np.linspace(0, 1, whole_number("levels", levels, 2))
@@ -59,7 +71,16 @@ def multary_cubo(d: int, seed: int = 0, levels: int = 4) -> Problem:
 
 
 def nominal_nk(d: int, seed: int = 0, k: int = 2, levels: int = 4) -> Problem:
-    """Each variable and `k` random others look up a normal value for their combination."""
+    """Makes an NK landscape of categories, to be maximized.
+
+    Each variable and `k` random others look up a normal value for their combination.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+        k: How many others each variable interacts with. The DICE paper has 2, 3 and 4.
+        levels: The number of values of each variable.
+    """
     combinations = whole_number("levels", levels, 2) ** (whole_number("k", k, 0) + 1)
     rng = _generator(d, seed, least=k + 1, weights=d * combinations)
     members, look_up = _neighbourhoods(d, k, rng), _tables(d, k, levels, rng)
@@ -68,7 +89,16 @@ def nominal_nk(d: int, seed: int = 0, k: int = 2, levels: int = 4) -> Problem:
 
 
 def tessellation_nk(d: int, seed: int = 0, k: int = 2, levels: int = 4) -> Problem:
-    """An NK landscape whose tables see only on which side of a random cut each level lies."""
+    """Makes an NK landscape of integers, to be maximized.
+
+    Its tables see only on which side of a random cut each level lies.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+        k: How many others each variable interacts with. The DICE paper has 2, 3 and 4.
+        levels: The number of values of each variable.
+    """
     rng = _generator(d, seed, least=whole_number("k", k, 0) + 1, weights=d * 2 ** (k + 1))
     members, look_up = _neighbourhoods(d, k, rng), _tables(d, k, 2, rng)
     cuts = rng.uniform(0, whole_number("levels", levels, 2) - 1, size=members.shape)
@@ -80,7 +110,18 @@ def tessellation_nk(d: int, seed: int = 0, k: int = 2, levels: int = 4) -> Probl
 
 
 def max_sat(d: int, seed: int = 0) -> Problem:
-    """The satisfied clauses of a random 3-SAT formula at the phase transition."""
+    """Makes a random 3-SAT formula at the phase transition, whose satisfied clauses are maximized.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+
+    Example:
+        >>> import mixdice as md
+        >>> problem = md.problems.max_sat(20, seed=1)
+        >>> md.maximize(problem, problem.space, 200, method="umda").best["x"].shape
+        (20,)
+    """
     rng = _generator(d, seed, least=3, weights=15 * d)
     # Crawford and Auton's count; the paper misprints the exponent as 1/3.
     count = round(4.258 * d + 58.26 * d ** (-2 / 3))
@@ -90,7 +131,14 @@ def max_sat(d: int, seed: int = 0) -> Problem:
 
 
 def graph_colouring(d: int, seed: int = 0) -> Problem:
-    """The edges whose ends differ, with three colours on a random graph of mean degree 4.687."""
+    """Makes a random graph of mean degree 4.687, to be coloured with three colours.
+
+    The number of edges whose ends differ is maximized.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+    """
     rng = _generator(d, seed, least=6, weights=d**2)
     pairs = np.array(np.triu_indices(d, 1))
     first, second = rng.choice(pairs, round(4.687 * d / 2), replace=False, axis=1)
@@ -102,7 +150,15 @@ def graph_colouring(d: int, seed: int = 0) -> Problem:
 
 
 def quadratic_knapsack(d: int, seed: int = 0, density: float = 1 / 3) -> Problem:
-    """The profit of the pairs packed, over `d`; an overfull knapsack scores minus its excess."""
+    """Makes a knapsack in which the profit of the packed pairs, divided by `d`, is maximized.
+
+    An overfull knapsack scores minus its excess weight.
+
+    Args:
+        d: The number of variables.
+        seed: Chooses the instance.
+        density: The share of pairs that have a profit.
+    """
     rng = _generator(d, seed, least=1, weights=d**2)
     profits = rng.integers(1, 51, size=(d, d)) * (rng.random((d, d)) < density)
     profits = (np.triu(profits) + np.triu(profits, 1).T).astype(float)

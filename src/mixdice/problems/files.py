@@ -17,9 +17,15 @@ __all__ = ["read_cnf", "read_qubo"]
 
 
 def read_qubo(path: str | os.PathLike[str], optimum: float | None = None) -> Problem:
-    """Minimizes x'Qx over bits, from a `.sparse` file of the OR-Library's Biq Mac edition.
+    """Reads a problem that minimizes x'Qx over bits.
 
-    The first line counts variables and entries; each other is `i j q` in one triangle, from 1.
+    Args:
+        path: A `.sparse` file of the OR-Library's Biq Mac edition. Its first line counts the
+            variables and entries; each other line is `i j q` in one triangle, counted from 1.
+        optimum: The best value, if you know it.
+
+    Raises:
+        InputError: The file is not in that format.
     """
     from scipy.sparse import csr_array
 
@@ -44,7 +50,15 @@ def read_qubo(path: str | os.PathLike[str], optimum: float | None = None) -> Pro
 
 
 def read_cnf(path: str | os.PathLike[str], satisfiable: bool = False) -> Problem:
-    """Maximizes the satisfied clauses of a DIMACS CNF file; all of them, if `satisfiable`."""
+    """Reads a formula as a problem that maximizes the number of satisfied clauses.
+
+    Args:
+        path: A DIMACS CNF file.
+        satisfiable: If true, the problem's optimum is the number of clauses.
+
+    Raises:
+        InputError: The file is not in that format.
+    """
     header, *lines = _lines(path, comment="c")
     _, kind, d, count = _fields(path, header, "p cnf variables clauses", str, str, int, int)
     if kind != "cnf":

@@ -61,7 +61,25 @@ class MixedBox:
 
 @dataclass(frozen=True)
 class MixedFunction:
-    """A family of problems that share a formula, of the offsets from the optimum."""
+    """Makes a problem from a classic function, over reals, ordinals and nominals.
+
+    An ordinal restricts a real to evenly spaced levels, and a nominal shuffles them. The space has
+    the arrays `real`, `ordinal` and `nominal`, and the minimum is exactly 0.
+
+    Args:
+        dr: The number of reals.
+        do: The number of ordinals.
+        dn: The number of nominals (categories).
+        levels: The number of levels of each ordinal and nominal.
+        seed: Moves the optimum and shuffles the labels.
+        bound: The reals lie within ±`bound`.
+
+    Example:
+        >>> import mixdice as md
+        >>> problem = md.problems.sphere(dr=4, dn=2, seed=1)
+        >>> list(problem.space.variables), problem.optimum
+        (['real', 'nominal'], 0.0)
+    """
 
     name: str
     formula: Callable[[Array], Array] = field(repr=False)

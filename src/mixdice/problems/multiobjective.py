@@ -16,9 +16,17 @@ __all__ = ["bowls", "dtlz2", "zdt"]
 
 
 def zdt(number: int, dr: int, do: int = 0, dn: int = 0, levels: int = 5, seed: int = 0) -> Problem:
-    """ZDT 1 to 4 (Zitzler, Deb and Thiele 2000): convex, concave, broken and multimodal.
+    """Makes one of ZDT 1 to 4 (Zitzler, Deb and Thiele 2000), with two objectives to minimize.
 
     The first real is the position along the front, and the rest set the distance from it.
+
+    Args:
+        number: 1 has a convex front, 2 a concave one and 3 a broken one; 4 is multimodal.
+        dr: The number of reals.
+        do: The number of ordinals.
+        dn: The number of nominals (categories).
+        levels: The number of levels of each ordinal and nominal.
+        seed: Moves the optimum and shuffles the labels.
     """
     if number not in (1, 2, 3, 4):
         raise InputError(f"number must be 1, 2, 3 or 4, not {number!r}.")
@@ -38,7 +46,16 @@ def zdt(number: int, dr: int, do: int = 0, dn: int = 0, levels: int = 5, seed: i
 def dtlz2(
     objectives: int, dr: int, do: int = 0, dn: int = 0, levels: int = 5, seed: int = 0
 ) -> Problem:
-    """The front is a part of the unit sphere (Deb, Thiele, Laumanns and Zitzler 2002)."""
+    """Makes DTLZ2 (Deb, Thiele, Laumanns and Zitzler 2002), whose front lies on the unit sphere.
+
+    Args:
+        objectives: The number of objectives to minimize, at most `dr + 1`.
+        dr: The number of reals.
+        do: The number of ordinals.
+        dn: The number of nominals (categories).
+        levels: The number of levels of each ordinal and nominal.
+        seed: Moves the optimum and shuffles the labels.
+    """
     objectives = whole_number("objectives", objectives, least=2)
 
     def formula(position: Array, offsets: Array) -> list[Array]:
@@ -60,7 +77,17 @@ def bowls(
     seed: int = 0,
     condition: float = 1.0,
 ) -> Problem:
-    """Each objective is a rotated ellipsoid with its own centre, so every variable trades off."""
+    """Makes rotated ellipsoids, each with its own centre, so that every variable trades off.
+
+    Args:
+        objectives: The number of ellipsoids, each an objective to minimize.
+        dr: The number of reals.
+        do: The number of ordinals.
+        dn: The number of nominals (categories).
+        levels: The number of levels of each ordinal and nominal.
+        seed: Moves the optimum and shuffles the labels.
+        condition: The ratio of an ellipsoid's largest curvature to its smallest.
+    """
     objectives = whole_number("objectives", objectives, least=2)
     rng = np.random.default_rng(seed)
     box = MixedBox.draw(dr, do, dn, levels, rng)

@@ -14,15 +14,32 @@ from mixdice.space.space import as_space
 
 @dataclass(frozen=True, eq=False, init=False)
 class Problem:
-    """Call it as an objective, with or without `vectorized=True`."""
+    """A test problem: a space together with an objective.
+
+    Call it as an objective, with or without `vectorized=True`. Each argument is also an attribute.
+
+    Args:
+        name: Its label in tables and plots.
+        space: A `Space`, or a dict of variables by name.
+        function: Takes a dict of arrays, batch axis first, and returns a value for each row, or a
+            dict of such outputs.
+        objectives: The direction of each objective by name. By default "value" is minimized.
+        constraints: Lower and upper bounds on outputs, as in `{"stress": (None, 250)}`.
+        optimum: The best possible value or the best known one, if there is one.
+
+    Example:
+        >>> import mixdice as md
+        >>> bowl = md.problems.Problem("bowl", {"x": md.Real(-5, 5)}, lambda p: p["x"] ** 2)
+        >>> bowl({"x": 3.0})
+        9.0
+    """
 
     name: str
     space: Space
-    # From a dict of arrays, batch axis first, to one value a row or a dict of such outputs.
     function: Callable[[Mapping[str, Array]], Any] = field(repr=False)
     objectives: Mapping[str, str]
     constraints: Mapping[str, Bounds] | None
-    optimum: float | None  # the best possible value, or the best known
+    optimum: float | None
 
     def __init__(
         self,
@@ -53,7 +70,14 @@ class Problem:
         return float(outputs[0])
 
     def regret(self, value: Any) -> Any:
-        """How far a value falls short of the optimum."""
+        """Returns how far a value falls short of the optimum.
+
+        Args:
+            value: A value of the objective, or an array of them.
+
+        Raises:
+            ValueError: The optimum is not known.
+        """
         if self.optimum is None:
             raise ValueError(f"The optimum of {self.name} is not known.")
         return value - self.optimum if "min" in self.objectives.values() else self.optimum - value

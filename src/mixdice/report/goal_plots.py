@@ -16,7 +16,22 @@ from mixdice.result import Result, failure_reasons
 
 
 def convergence(result: Result) -> Figure:
-    """Each objective by trial, with the best feasible value so far."""
+    """Plots each objective by trial, with the best feasible value so far.
+
+    A noisy study gets a running median instead, since its best reading is luck. A penalty such
+    as 1e300 is marked "off the scale".
+
+    Args:
+        result: What a run or `Study.result` returned.
+
+    Returns:
+        A matplotlib figure.
+
+    Example:
+        >>> import mixdice as md
+        >>> result = md.minimize(lambda p: p["x"] ** 2, {"x": md.Real(-1, 1)}, 20, method="random")
+        >>> md.plots.convergence(result).savefig("convergence.png")
+    """
     if result.failures == len(result.rows):
         return canvas.message("No trial has a result.")
     count = len(result.objectives)
@@ -31,7 +46,17 @@ def convergence(result: Result) -> Figure:
 
 
 def pareto(result: Result) -> Figure:
-    """The front: a scatter for two objectives, coloured for three, parallel axes for more."""
+    """Plots the front: a scatter for two objectives, coloured for three, parallel axes for more.
+
+    Args:
+        result: What a run or `Study.result` returned.
+
+    Returns:
+        A matplotlib figure.
+
+    Raises:
+        InputError: The study has only one objective.
+    """
     names = [_with_direction(result, name) for name in result.objectives]
     if len(names) == 1:
         raise InputError("A Pareto front needs several objectives. Use plots.convergence.")
@@ -51,7 +76,16 @@ def pareto(result: Result) -> Figure:
 
 
 def failures(result: Result) -> Figure:
-    """How many trials failed, by reason."""
+    """Plots how many trials failed, for the ten commonest reasons.
+
+    Reasons that differ only in their numbers count together.
+
+    Args:
+        result: What a run or `Study.result` returned.
+
+    Returns:
+        A matplotlib figure.
+    """
     reasons = failure_reasons(result)[:10]
     if not reasons:
         return canvas.message("No trial failed.")

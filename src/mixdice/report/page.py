@@ -36,7 +36,23 @@ _END = re.compile(
 def write_report(
     result: Result, path: str | os.PathLike[str], title: str = "Optimization report"
 ) -> Path:
-    """Writes the report. It replaces no file but an earlier report that nobody has edited."""
+    """Writes a report as one HTML file, which has no script or link and can be read offline.
+
+    Args:
+        result: What a run or `Study.result` returned.
+        path: The file to write. No file is replaced but an empty one, or an earlier report that
+            nobody has edited.
+        title: The heading of the page.
+
+    Returns:
+        The path of the report.
+
+    Example:
+        >>> import mixdice as md
+        >>> result = md.minimize(lambda p: p["x"] ** 2, {"x": md.Real(-1, 1)}, 5, method="random")
+        >>> md.write_report(result, "report.html", title="A parabola").name
+        'report.html'
+    """
     path = Path(path)
     files.check_output(path, "a report", _is_report)
     page = _render(result, title).encode(errors="replace").replace(b"\r\n", b"\n")

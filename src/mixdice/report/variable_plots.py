@@ -25,7 +25,17 @@ _MOST_LABELS = 8
 
 
 def importance(result: Result, output: str | None = None) -> Figure:
-    """The share of the output's variance that each variable explains, alone and in pairs."""
+    """Plots the share of the output's variance that each variable explains, alone and in pairs.
+
+    It shows the 15 most important variables. Each element of an array counts as a variable.
+
+    Args:
+        result: What a run or `Study.result` returned.
+        output: An objective or a constrained output. By default, the first objective.
+
+    Returns:
+        A matplotlib figure.
+    """
     found = influence(result, output)
     if found.doubt:
         return canvas.message(found.doubt)
@@ -50,9 +60,17 @@ def importance(result: Result, output: str | None = None) -> Figure:
 
 
 def effects(result: Result, output: str | None = None) -> Figure:
-    """The output against each of the most important variables, averaged over the others.
+    """Plots the output against each of the 12 most important variables, averaged over the others.
 
-    With too little data for that, it shows the trials as they are.
+    Of many labels, it shows the lowest, the highest and the best trial's. With too little data
+    for a model, it shows the trials as they are.
+
+    Args:
+        result: What a run or `Study.result` returned.
+        output: An objective or a constrained output. By default, the first objective.
+
+    Returns:
+        A matplotlib figure.
     """
     found = influence(result, output)
     if not len(found.rows):
@@ -76,7 +94,17 @@ def effects(result: Result, output: str | None = None) -> Figure:
 
 
 def dependencies(result: Result, output: str | None = None) -> Figure:
-    """A map of the pairs of variables in which one's effect depends on the other's value."""
+    """Plots a map of the pairs in which one variable's effect depends on the other's value.
+
+    It shows up to 40 variables.
+
+    Args:
+        result: What a run or `Study.result` returned.
+        output: An objective or a constrained output. By default, the first objective.
+
+    Returns:
+        A matplotlib figure.
+    """
     found = influence(result, output)
     if not found.pairs:
         return canvas.message(found.doubt or NO_PAIRS)

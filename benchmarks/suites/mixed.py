@@ -11,10 +11,8 @@ import cocoex
 import numpy as np
 
 import mixdice as md
-from benchmarks.instances import reported
 from mixdice.comparison import from_coco
-from mixdice.problems import mixed as talk
-from mixdice.problems.problem import Problem
+from mixdice.problems import Problem, ackley, ellipsoid, griewank, rastrigin
 
 
 def mixint(function, dimension, instance):
@@ -101,14 +99,9 @@ def _family(factory, *arguments):
 MIXED = [
     *_family(mixint, (2, 20), (3, 10), (7, 10), (8, 20), (12, 10), (14, 40), (17, 10), (21, 10)),
     *_family(thirds, (1, 30), (6, 15), (9, 12), (10, 12), (15, 12), (20, 12)),
-    partial(talk.ellipsoid, 4, 3, 3, 3),
-    partial(talk.ackley, 6, 7, 7, 3),
-    partial(talk.griewank, 8, 0, 2, 3),
-    partial(talk.rastrigin, 4, 3, 3, 3),
+    partial(ellipsoid, 4, 3, 3, 3),
+    partial(ackley, 6, 7, 7, 3),
+    partial(griewank, 8, 0, 2, 3),
+    partial(rastrigin, 4, 3, 3, 3),
 ]
 COUPLED = _family(coupled, (5, 1, 1), (6, 3, 10), (10, 5, 100))
-
-
-def by_seed(factories):
-    """The problems as `compare` takes them."""
-    return {factory(1).name: partial(reported, factory) for factory in factories}

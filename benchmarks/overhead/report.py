@@ -1,6 +1,6 @@
 """How near the report comes to known importances, and its time and size.
 
-python -m benchmarks.report [accuracy|speed]
+python -m benchmarks.overhead.report [accuracy|speed]
 """
 
 import sys

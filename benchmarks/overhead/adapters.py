@@ -1,6 +1,6 @@
 """The adapters beside Optuna's default sampler and `RandomizedSearchCV`.
 
-python -m benchmarks.adapters [sampler_cost|sampler_quality|pruning|search]
+python -m benchmarks.overhead.adapters [sampler_cost|sampler_quality|pruning|search]
 """
 
 import sys

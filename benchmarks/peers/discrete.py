@@ -1,22 +1,7 @@
-"""Records the peers of the discrete track: python -m benchmarks.discrete_peers --data FOLDER
-
-Every call of the objective counts, also one that repeats a point. All peers take all problems.
-An interrupted recording goes on where it was.
-"""
-
-import argparse
-import json
-from pathlib import Path
+"""The peers of the discrete track. Each takes every problem, and pays for a repeated point."""
 
 import numpy as np
 
-from benchmarks.discrete_suite import BUDGET, TOLERANCE, by_seed, suite
-from benchmarks.instances import TUNING
-from mixdice.comparison import compare
-
-RECORDED = Path(__file__).parent / "recorded"
-TEMPERATURES = RECORDED / "discrete-temperatures.json"
-PEERS = ("annealing", "ea", "gomea", "pymoo")
 COOLING = 10  # the first temperature over the last
 
 
@@ -44,12 +29,12 @@ def anneal_side_by_side(gain, levels, budget, rng, temperatures):
         yield gains
 
 
-def tune_annealing(problem, runs=3):
+def tune_annealing(problem, budget, runs=3):
     """The best of 24 first temperatures, a factor of 1.6 apart, for this very problem."""
     gain, levels = gain_function(problem, problem), problem.space.layout.levels
     rng = np.random.default_rng(0)
     grid = gain(rng.integers(levels, size=(200, len(levels)))).std() * 1.6 ** np.arange(-21.0, 3)
-    gains = list(anneal_side_by_side(gain, levels, BUDGET, rng, grid.repeat(runs)))
+    gains = list(anneal_side_by_side(gain, levels, budget, rng, grid.repeat(runs)))
     best = np.maximum.accumulate(gains).reshape(-1, len(grid), runs).mean(axis=2)
     # Neighbouring temperatures vote too, or the luckiest would win. Ties go to the fastest.
     smooth = np.convolve(np.pad(best[-1], 1, mode="edge"), [1, 2, 1], mode="valid")
@@ -146,21 +131,4 @@ def pymoo_ga(objective, problem, budget, seed):
     minimize(negated, algorithm, ("n_eval", budget), seed=seed)
 
 
-def record(problems, seeds):
-    temperatures = json.loads(TEMPERATURES.read_text()) if TEMPERATURES.exists() else {}
-    for name, source in by_seed(problems).items():
-        if name not in temperatures:
-            temperatures[name] = tune_annealing(problems[name](TUNING[0]))
-            TEMPERATURES.write_text(json.dumps(temperatures, indent=0))
-        peers = tuned_annealing(temperatures[name]), one_plus_one, gomea, pymoo_ga
-        for label, peer in zip(PEERS, peers):
-            path = RECORDED / f"discrete-{label}.jsonl"
-            compare({label: peer}, {name: source}, BUDGET, seeds, tolerance=TOLERANCE, storage=path)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="the folder with the bqp and uf100 files")
-    parser.add_argument("--seeds", type=int, default=11)
-    options = parser.parse_args()
-    record(suite(options.data), options.seeds)
+UNTUNED = {"ea": one_plus_one, "gomea": gomea, "pymoo": pymoo_ga}

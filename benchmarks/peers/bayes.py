@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bayes_suite import margins, penalized
+from benchmarks.suites.bounds import margins, penalized
 
 
 def optuna_study(sampler, problem, seed):

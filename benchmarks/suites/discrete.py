@@ -13,11 +13,9 @@ import ioh
 import numpy as np
 
 import mixdice as md
-from benchmarks.instances import reported
-from mixdice.problems import combinatorial, files
-from mixdice.problems.problem import Problem
+from mixdice.problems import Problem
 
-BUDGET, TOLERANCE = 20_000, 1e-6
+QUBO_OPTIMA = {"bqp100-1": -7970, "bqp250-1": -45607}
 
 
 def disguised(problem, instance):
@@ -44,8 +42,8 @@ def pbo(function, size, instance):
     return disguised(problem, instance)
 
 
-def from_file(read, instance):
-    return disguised(read(), instance)
+def from_file(read, path, instance, **options):
+    return disguised(read(path, **options), instance)
 
 
 def suite(data=None):
@@ -62,23 +60,17 @@ def suite(data=None):
         "queens-100": partial(pbo, 23, 100),
         "trap-100": partial(pbo, 24, 100),
         "nk-100": partial(pbo, 25, 100),
-        "multary-qubo-100": partial(combinatorial.multary_qubo, 100),
-        "multary-cubo-50": partial(combinatorial.multary_cubo, 50),
-        "nominal-nk2-60": partial(combinatorial.nominal_nk, 60, k=2),
-        "tessellation-nk3-80": partial(combinatorial.tessellation_nk, 80, k=3),
-        "colouring-100": partial(combinatorial.graph_colouring, 100),
-        "knapsack-100": partial(combinatorial.quadratic_knapsack, 100),
+        "multary-qubo-100": partial(md.problems.multary_qubo, 100),
+        "multary-cubo-50": partial(md.problems.multary_cubo, 50),
+        "nominal-nk2-60": partial(md.problems.nominal_nk, 60, k=2),
+        "tessellation-nk3-80": partial(md.problems.tessellation_nk, 80, k=3),
+        "colouring-100": partial(md.problems.graph_colouring, 100),
+        "knapsack-100": partial(md.problems.quadratic_knapsack, 100),
     }
     if data is not None:
-        for name, read in {
-            "bqp100-1": partial(files.read_qubo, Path(data, "bqp100-1.sparse"), -7970),
-            "bqp250-1": partial(files.read_qubo, Path(data, "bqp250-1.sparse"), -45607),
-            "uf100-01": partial(files.read_cnf, Path(data, "uf100-01.cnf"), satisfiable=True),
-        }.items():
-            problems[name] = partial(from_file, read)
+        for name, best in QUBO_OPTIMA.items():
+            path = Path(data, f"{name}.sparse")
+            problems[name] = partial(from_file, md.problems.read_qubo, path, optimum=best)
+        path = Path(data, "uf100-01.cnf")
+        problems["uf100-01"] = partial(from_file, md.problems.read_cnf, path, satisfiable=True)
     return problems
-
-
-def by_seed(problems):
-    """The problems as `compare` takes them."""
-    return {name: partial(reported, make) for name, make in problems.items()}

@@ -2,38 +2,15 @@
 
 import csv
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import mixdice as md
-from benchmarks.mixed_suite import mixint, thirds
-from mixdice.goals import Goals
-from mixdice.problems.engineering import cantilever, pressure_vessel, speed_reducer
-from mixdice.problems.problem import Problem
-
-
-def margins(problem, outputs):
-    """A column for each bound on an output: by what share it is broken."""
-    goals = Goals(problem.objectives, problem.constraints)
-    return goals.margins(np.column_stack([outputs[name] for name in goals.names]))
-
-
-def penalized(problem, outputs):
-    """The value, plus a price for broken bounds that no gain can pay."""
-    violation = np.maximum(margins(problem, outputs), 0).sum(axis=1)
-    return outputs["value"] + problem.optimum * ((violation > 0) + 100 * violation)
-
-
-def with_penalty(problem):
-    return replace(
-        problem,
-        name=f"{problem.name}-penalty",
-        function=lambda params: penalized(problem, problem.function(params)),
-        constraints=None,
-    )
+from benchmarks.suites.bounds import with_penalty
+from benchmarks.suites.mixed import mixint, thirds
+from mixdice.problems import Problem, cantilever, pressure_vessel, speed_reducer
 
 
 def svr(instance):

@@ -1,6 +1,6 @@
 """How busy 16 workers are kept when evaluations sleep 0.1 to 1 s.
 
-python -m benchmarks.workers
+python -m benchmarks.overhead.workers
 """
 
 import random
@@ -10,7 +10,7 @@ import time
 from distributed import Client, LocalCluster
 
 import mixdice as md
-from benchmarks.study_file import SPACE, cost
+from benchmarks.overhead.study_file import SPACE, cost
 
 WORKERS, BUDGET = 16, 800
 

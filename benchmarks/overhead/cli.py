@@ -1,4 +1,4 @@
-"""Times the command line from start to exit: `python -m benchmarks.cli`."""
+"""Times the command line from start to exit: `python -m benchmarks.overhead.cli`."""
 
 import resource
 import statistics

@@ -1,6 +1,6 @@
 """Every method and feature, through every interface, small and ten times as large.
 
-    python -m benchmarks.everything [methods] [features] [tools] [--only TEXT]
+    python -m benchmarks.overhead.everything [methods] [features] [tools] [--only TEXT]
 
 Each cell is a fresh process: microseconds of CPU for each evaluation, and peak memory. A short
 run comes first, so that imports are not counted. The objective costs next to nothing.
@@ -251,7 +251,7 @@ def main():
             row(name, [FEATURES[name][0]], MIXED, FEATURES[name][1], peer_cells)
     if "tools" in arguments.parts:
         for name in ("cli", "report", "adapters"):
-            subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+            subprocess.run([sys.executable, "-m", f"benchmarks.overhead.{name}"], check=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The CPU time, memory and import time of the DICE family, each beside its yardstick.
 
-python -m benchmarks.dice_speed [eigh] [mlrose] [memory] [imports]; mlrose needs mlrose-ky.
+python -m benchmarks.overhead.dice [eigh] [mlrose] [memory] [imports]; mlrose needs mlrose-ky.
 """
 
 import resource

@@ -1,6 +1,6 @@
 """The study file: random kills, CPU time beside Optuna's SQLite storage, and reopening.
 
-python -m benchmarks.study_file [kills] [cost] [reopen]
+python -m benchmarks.overhead.study_file [kills] [cost] [reopen]
 """
 
 import multiprocessing

@@ -1,0 +1,1 @@
+"""The optimizers that each track compares ours with."""

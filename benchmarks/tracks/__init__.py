@@ -1,0 +1,1 @@
+"""How well the methods search. Each module is a command, built on `benchmarks.runner`."""

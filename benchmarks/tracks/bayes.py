@@ -1,0 +1,101 @@
+"""`bayes` with 100 evaluations: python -m benchmarks.tracks.bayes --help"""
+
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import mixdice as md
+from benchmarks.instances import REPORTING, by_seed
+from benchmarks.peers.bayes import PEERS, gp_seconds
+from benchmarks.runner import RECORDED, main, show
+from benchmarks.suites.bayes import SUITE, arylation
+from benchmarks.suites.mixed import thirds
+from mixdice.methods import Bayes
+
+PROBLEMS = by_seed(SUITE)
+
+
+def report(runner):
+    """Speed-ups over the recorded peers, final values and CPU time."""
+    runs = runner.run(["bayes"], PROBLEMS) + runner.recorded(PROBLEMS)
+    show("Median final result", runs.medians())
+    show("Speed-up", runs.speedups("bayes"))
+    show("CPU seconds a run", runs.to_pandas().groupby("method")["seconds"].agg(["count", "mean"]))
+
+
+def variants(runner):
+    """The named variants beside `bayes`, seed by seed."""
+    runner.compare_variants("bayes", PROBLEMS)
+
+
+def ingredients(runner):
+    """What the defaults gain over the kernel and the raw outputs of the talk."""
+    methods = {
+        "bayes": Bayes(),
+        "product kernel": Bayes(kernel="product"),
+        "no transform": Bayes(transform=False),
+    }
+    runs = runner.run(methods, PROBLEMS, budget=50)
+    finals = runs.to_pandas().pivot_table("final", ["problem", "seed"], "method")
+    show("Median final result", runs.medians())
+    show("Problems on which the row has the better median", runs.wins())
+    show(f"Of {len(finals)} runs, worse than the default", finals.gt(finals["bayes"], axis=0).sum())
+
+
+def yields(runner):
+    """The best yield of a measured reaction, from direct-arylation.csv in --data."""
+    problems = {"arylation": partial(arylation, runner.options.data / "direct-arylation.csv")}
+    table = {}
+    for label, method, batch in (
+        ("bayes", "bayes", None),
+        ("bayes, batches of 5", "bayes", 5),
+        ("Optuna TPE", PEERS["Optuna TPE"], None),
+        ("random", "random", None),
+    ):
+        runs = runner.run({label: method}, problems, range(30), budget=50, batch=batch)
+        counts = np.array([20, 25, 30, 40, 50])
+        best = pd.DataFrame(
+            [-curve.after(counts) for curve in runs.scores["arylation"].curves[label].values()],
+            columns=counts,
+        )
+        table[label] = best.mean().map("{:.1f}".format) + best.sem().map(" ± {:.1f}".format)
+    show("Mean best yield", pd.DataFrame(table).T)
+
+
+def speed(runner):
+    """CPU time for a suggestion, after the same random results for each optimizer."""
+    problem = thirds(10, 30, REPORTING[0])
+    for known in (20, 100, 300):  # the first pays for the imports
+        points = problem.space.layout.sample(known, np.random.default_rng(0))
+        ours, theirs = _our_seconds(problem, points), gp_seconds(problem, points)
+        print(
+            f"{known} results: first suggestion {ours[0]:.3f} s against {theirs[0]:.3f} s;", end=""
+        )
+        print(f" later ones {np.mean(ours[1:]):.4f} s against {np.mean(theirs[1:]):.3f} s")
+    for known in (1000, 10_000, 100_000):
+        ours = _our_seconds(problem, problem.space.layout.sample(known, np.random.default_rng(0)))
+        print(f"{known} results: first {ours[0]:.3f} s; later ones {np.mean(ours[1:]):.4f} s")
+
+
+def _our_seconds(problem, points, suggestions=27):
+    space, seconds = problem.space, []
+    results = zip(space.decode(points), problem(space.decode_arrays(points)))
+    study = md.Study(space, method="bayes", seed=0, initial=results)
+    for _ in range(suggestions):
+        start = time.process_time()
+        trial = study.ask()
+        seconds.append(time.process_time() - start)
+        study.tell(trial, problem(trial.params))
+    return seconds
+
+
+def record(runner):
+    """Runs the peers where they have no recorded run yet."""
+    runner.run(PEERS, PROBLEMS, storage=RECORDED / "bayes-peers.jsonl")
+
+
+if __name__ == "__main__":
+    parts = report, variants, ingredients, yields, speed, record
+    main("bayes", parts, budget=100, tolerance=1e-8, seeds=range(3))

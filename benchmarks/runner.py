@@ -55,7 +55,7 @@ class Runner:
 
     def recorded(self, problems, budget=None):
         """The peers' runs, as they stood after a budget."""
-        budget = budget or self.defaults["budget"]
+        problems, budget = self.chosen(problems), budget or self.defaults["budget"]
 
         def cut(run):
             kept = np.searchsorted(run.at, budget, "right")
@@ -64,7 +64,20 @@ class Runner:
             )
 
         peers = md.Comparison.load(*sorted(RECORDED.glob(f"{self.track}*.jsonl")))
-        return md.Comparison(map(cut, peers.select(problems=self.chosen(problems)).runs))
+        return md.Comparison(cut(run) for run in peers.runs if run.problem in problems)
+
+    def report(self, default, problems, plot=md.Comparison.plot_convergence):
+        """The default method, or the one named, beside the recorded peers."""
+        (method,) = self.options.names or [default]
+        runs = self.recorded(problems) + self.run([method], problems)
+        micros = 1e6 * runs.table().pivot_table("overhead", "problem", "method", sort=False)
+        totals = runs.to_pandas().groupby("method")[["seconds", "evaluations"]].mean()
+        show("Speed-up", runs.speedups(method).round(2))
+        show("Median final result", runs.medians())
+        show("Own µs an evaluation", pd.concat([micros, micros.agg(["mean", "max"])]).round())
+        show("The mean run", totals.assign(µs=1e6 * totals["seconds"] / totals["evaluations"]))
+        if self.options.plot:
+            plot(runs).savefig(self.options.plot, dpi=75)
 
     def compare_variants(self, default, problems):
         """Pairs each named variant with the default method, or with the runs of --against."""
@@ -87,6 +100,11 @@ class Runner:
         baseline, *others = runs.methods
         for variant in others:
             show(f"{variant}, beside {baseline}", paired(runs, baseline, variant))
+        show("Median final result", runs.medians())
+        if (peers := self.recorded(problems)).runs:
+            each = {x: (peers + runs.select(x)).speedups(x).round(2) for x in runs.methods}
+            show("Over the best peer", pd.DataFrame({x: each[x]["best peer"] for x in each}))
+            show("Mean speed-up", pd.DataFrame({x: each[x].iloc[-1] for x in each}).T)
 
 
 def read_variant(text, method):
@@ -107,7 +125,7 @@ def read_variant(text, method):
             kind = piece.partition("(")[0]
             method = eval(piece, {kind: getattr(md.methods, kind)})
         else:
-            method = piece
+            method = in_flight if piece == "in-flight" else piece
     return method, patches
 
 
@@ -190,10 +208,12 @@ def main(track, parts, **defaults):
     add("names", nargs="*", help="variants to compare, peers to record or methods to run")
     add("--seeds", type=int, help="how many")
     add("--problems", nargs="+", metavar="TEXT", help="only those with such a text in their names")
+    add("--budget", type=int, help="in place of the track's usual one")
     add("--workers", type=int, default=1)
     add("--folder", type=Path, help="keeps finished runs, to resume; empty it if a method changes")
     add("--against", type=Path, help="a file of earlier runs, to pair the variants with")
     add("--data", type=Path, help="the folder with the data files")
     add("--plot", type=Path, help="where to save the report's figure")
     options = parser.parse_intermixed_args()
+    defaults |= {"budget": options.budget} if options.budget else {}
     parts[options.part](Runner(track, defaults, options))

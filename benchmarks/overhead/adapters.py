@@ -3,8 +3,6 @@
 python -m benchmarks.overhead.adapters [sampler_cost|sampler_quality|pruning|search]
 """
 
-import sys
-import time
 from functools import cache, partial
 from itertools import product
 
@@ -17,6 +15,7 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import RandomizedSearchCV
 from sklearn.svm import SVC
 
+from benchmarks.overhead import asked_for, cpu_seconds
 from mixdice.adapters.optuna import MixdiceSampler
 from mixdice.adapters.sklearn import MixdiceSearchCV
 
@@ -115,12 +114,6 @@ def prunable(curve, trial):
     return value
 
 
-def cpu_seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
 def sampler_cost():
     """CPU ms a trial in all, Optuna's own work included, between these counts of trials."""
     ends = [100, 200, 1000, 2000, 9000, 10_000]
@@ -194,6 +187,5 @@ def search():
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    for part in (sampler_cost, sampler_quality, pruning, search):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    for part in asked_for(sampler_cost, sampler_quality, pruning, search):
+        part()

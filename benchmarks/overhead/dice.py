@@ -12,15 +12,10 @@ from functools import partial
 import numpy as np
 
 import mixdice as md
+from benchmarks.overhead import asked_for, cpu_seconds
 from mixdice.problems import max_sat, multary_qubo, nominal_nk
 
 BUDGET = 20_200
-
-
-def cpu_seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def run(problem, method, budget=BUDGET, seed=0, **options):
@@ -112,6 +107,5 @@ def imports():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (memory, imports, eigh, mlrose)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for part in asked_for(memory, imports, eigh, mlrose):
+        part()

@@ -11,7 +11,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +19,7 @@ from multiprocessing import get_context
 import numpy as np
 
 import mixdice as md
+from benchmarks.overhead import cpu_seconds
 
 
 @dataclass(frozen=True)
@@ -189,12 +189,8 @@ FEATURES = {
 
 def measure(run, size):
     run(replace(size, evaluations=min(size.evaluations, 250 if size.evaluations > 1000 else 20)))
-    start = time.process_time()
-    run(size)
-    seconds = time.process_time() - start
-    return seconds / size.evaluations * 1e6, resource.getrusage(
-        resource.RUSAGE_SELF
-    ).ru_maxrss / 1024
+    micros = 1e6 * cpu_seconds(run, size) / size.evaluations
+    return micros, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def cell(run, size):

@@ -1,6 +1,6 @@
 """The study file: random kills, CPU time beside Optuna's SQLite storage, and reopening.
 
-python -m benchmarks.overhead.study_file [kills] [cost] [reopen]
+python -m benchmarks.overhead.study_file [kills] [saving] [reopen]
 """
 
 import multiprocessing
@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import mixdice as md
+from benchmarks.overhead import asked_for, cpu_seconds
 
 SPACE = (
     {f"r{i}": md.Real(-1, 1) for i in range(10)}
@@ -75,13 +76,10 @@ def kills(folder, runs=100):
 
 
 def cpu_per_trial(step, trials):
-    start = time.process_time()
-    for _ in range(trials):
-        step()
-    return (time.process_time() - start) / trials
+    return sum(cpu_seconds(step) for _ in range(trials)) / trials
 
 
-def cost_per_trial(folder):
+def saving(folder):
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -101,9 +99,7 @@ def cost_per_trial(folder):
     options = {"method": "cmaes+umda", "seed": 0, "storage": folder / "cost.db"}
     done = 0
     for size in (100, 100_000):
-        start = time.process_time()
-        md.minimize(cost, SPACE, size, **options)
-        fast = (time.process_time() - start) / (size - done)
+        fast = cpu_seconds(md.minimize, cost, SPACE, size, **options) / (size - done)
         study = md.Study(SPACE, **options)
         study.tell(study.ask(), 1e9)  # the first ask indexes the known points
 
@@ -133,7 +129,6 @@ def reopen(folder):
 
 
 if __name__ == "__main__":
-    parts = {"kills": kills, "cost": cost_per_trial, "reopen": reopen}
-    for name in sys.argv[1:] or parts:
+    for part in asked_for(kills, saving, reopen):
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            part(Path(scratch))

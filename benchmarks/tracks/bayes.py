@@ -12,36 +12,18 @@ from benchmarks.peers.bayes import PEERS, gp_seconds
 from benchmarks.runner import RECORDED, main, show
 from benchmarks.suites.bayes import SUITE, arylation
 from benchmarks.suites.mixed import thirds
-from mixdice.methods import Bayes
 
 PROBLEMS = by_seed(SUITE)
 
 
 def report(runner):
     """Speed-ups over the recorded peers, final values and CPU time."""
-    runs = runner.run(["bayes"], PROBLEMS) + runner.recorded(PROBLEMS)
-    show("Median final result", runs.medians())
-    show("Speed-up", runs.speedups("bayes"))
-    show("CPU seconds a run", runs.to_pandas().groupby("method")["seconds"].agg(["count", "mean"]))
+    runner.report("bayes", PROBLEMS)
 
 
 def variants(runner):
     """The named variants beside `bayes`, seed by seed."""
     runner.compare_variants("bayes", PROBLEMS)
-
-
-def ingredients(runner):
-    """What the defaults gain over the kernel and the raw outputs of the talk."""
-    methods = {
-        "bayes": Bayes(),
-        "product kernel": Bayes(kernel="product"),
-        "no transform": Bayes(transform=False),
-    }
-    runs = runner.run(methods, PROBLEMS, budget=50)
-    finals = runs.to_pandas().pivot_table("final", ["problem", "seed"], "method")
-    show("Median final result", runs.medians())
-    show("Problems on which the row has the better median", runs.wins())
-    show(f"Of {len(finals)} runs, worse than the default", finals.gt(finals["bayes"], axis=0).sum())
 
 
 def yields(runner):
@@ -97,5 +79,5 @@ def record(runner):
 
 
 if __name__ == "__main__":
-    parts = report, variants, ingredients, yields, speed, record
+    parts = report, variants, yields, speed, record
     main("bayes", parts, budget=100, tolerance=1e-8, seeds=range(3))

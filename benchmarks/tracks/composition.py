@@ -18,11 +18,11 @@ from mixdice.problems import TALK_FUNCTIONS, ackley, ellipsoid, sphere
 
 def evaluations_to_solve(comparison):
     """The median; inf if most runs fall short."""
-    rows = [
-        (run.problem, run.method, run.at[-1] if _solved(run) else np.inf) for run in comparison.runs
-    ]
-    table = pd.DataFrame(rows, columns=["problem", "method", "evaluations"])
-    return table.pivot_table("evaluations", "problem", "method", "median", sort=False)
+    medians, enough = {}, comparison.runs[0].tolerance
+    for problem, scores in comparison.scores.items():
+        for method, curves in scores.curves.items():
+            medians[problem, method] = np.median([x.reaches(enough) for x in curves.values()])
+    return pd.Series(medians).unstack(sort=False)
 
 
 def bbob(runner):
@@ -118,10 +118,6 @@ def _beside_pycma(runner, problems, seeds=None):
     runs = runner.run(methods, problems, seeds, budget=200_000, tolerance=1e-8)
     table = evaluations_to_solve(runs)
     show("Evaluations", table.assign(ratio=table["cmaes"] / table["pycma"]))
-
-
-def _solved(run):
-    return run.values[-1] <= run.optimum + run.tolerance
 
 
 if __name__ == "__main__":

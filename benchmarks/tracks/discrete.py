@@ -11,14 +11,12 @@ import pandas as pd
 import mixdice as md
 from benchmarks.instances import TUNING, by_seed
 from benchmarks.peers import discrete as peers
-from benchmarks.runner import RECORDED, in_flight, main, show, show_long_runs
+from benchmarks.runner import RECORDED, main, show, show_long_runs
 from benchmarks.suites.discrete import pbo, suite
 from benchmarks.suites.rugged import RUGGED
-from mixdice.methods import Portfolio
 from mixdice.problems import max_sat, nominal_nk
 
 BUDGET = 20_000
-# The parts `ingredients` and `parallel` take these problems.
 FEW = ("linear-250", "leading-ones-100", "neutrality-150", "ruggedness-100", "ising-torus-144")
 FEW += ("independent-set-100", "trap-100", "nk-100", "bqp100-1", "bqp250-1")
 
@@ -27,25 +25,9 @@ def problems_of(runner):
     return runner.chosen(by_seed(suite(runner.options.data)))
 
 
-def show_against_best_peer(runner, methods):
-    problems = {name: x for name, x in problems_of(runner).items() if name in FEW}
-    ours, others = runner.run(methods, problems), runner.recorded(problems)
-    speedups = {x: (others + ours.select(x)).speedups(x)["best peer"] for x in methods}
-    show("Speed-up over the best peer", pd.DataFrame(speedups).round(2))
-
-
 def report(runner):
     """Speed-ups over the recorded peers, final values and CPU time."""
-    problems = problems_of(runner)
-    ours = runner.run(["auto"], problems)
-    both = runner.recorded(problems) + ours
-    micros = ours.table().set_index("problem")["overhead"].rename("µs") * 1e6
-    show("Speed-up", both.speedups("auto").join(micros).round(2))
-    show("Median final result", both.medians())
-    spent = np.sum([(x.seconds, x.evaluations) for x in ours.runs], axis=0)
-    print(f"own time: {spent[0] / spent[1] * 1e6:.0f} µs an evaluation")
-    if runner.options.plot:
-        both.plot_convergence().savefig(runner.options.plot, dpi=60)
+    runner.report("auto", problems_of(runner))
 
 
 def variants(runner):
@@ -58,15 +40,9 @@ def rugged(runner):
     runner.compare_variants("auto", by_seed(RUGGED))
 
 
-def ingredients(runner):
-    """Speed-ups over the best peer with one ingredient left out, and of annealing alone."""
-    methods = {f"no {x}": Portfolio(without=[x]) for x in ("anneal", "restart", "model", "mixing")}
-    show_against_best_peer(runner, {"auto": "auto", **methods, "anneal": "anneal"})
-
-
-def parallel(runner):
-    """Speed-ups over the best peer, one at a time and with 16 in flight."""
-    show_against_best_peer(runner, {"auto": "auto", "16 in flight": in_flight})
+def few(runner):
+    """The same, on ten of the problems, for speed."""
+    runner.compare_variants("auto", {x: y for x, y in problems_of(runner).items() if x in FEW})
 
 
 def budgets(runner):
@@ -107,5 +83,5 @@ def record(runner):
 
 
 if __name__ == "__main__":
-    parts = report, variants, rugged, ingredients, parallel, budgets, speed, record
+    parts = report, variants, rugged, few, budgets, speed, record
     main("discrete", parts, budget=BUDGET, tolerance=1e-6, seeds=range(11))

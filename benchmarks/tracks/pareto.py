@@ -25,10 +25,5 @@ def report(runner):
     show("Median CPU µs for each evaluation", microseconds(runs).round())
 
 
-def variants(runner):
-    """The named variants beside `pareto`, seed by seed. Only the counts and times apply."""
-    runner.compare_variants("pareto", PROBLEMS)
-
-
 if __name__ == "__main__":
-    main("pareto", (report, variants), budget=BUDGET, seeds=REPORTING)
+    main("pareto", [report], budget=BUDGET, seeds=REPORTING)

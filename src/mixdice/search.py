@@ -51,7 +51,7 @@ class Memory(State):
     credit: int = 0  # repeats left before a stall
     started_at: int = 0
     escapes: int = 0  # random points tried at the last stall
-    confirmed_at: int = 0
+    schedule: noise.Schedule = field(default_factory=noise.Schedule)
 
 
 class Search:
@@ -126,7 +126,7 @@ class Search:
         memory = self.memory
         points, memory.errands = memory.errands[:count], memory.errands[count:]
         new = self._admit(points)[1]
-        if not memory.confirmed_at:  # a lucky repeat is no reason to start again
+        if not memory.schedule.planned_at:  # a lucky repeat is no reason to start again
             memory.guests += new
         return new
 
@@ -149,13 +149,14 @@ class Search:
             return False
         if memory.credit < 0:
             return self._move_on()
-        if task.noisy and noise.is_due(self.history, memory.confirmed_at):
-            self.try_first(noise.points_to_confirm(self.history, memory.confirmed_at))
-            memory.confirmed_at = len(self.history)
-            return True
+        if task.noisy and memory.schedule.is_due(task):
+            memory.errands, memory.schedule = noise.plan(task, memory.schedule, self.rng)
+            if len(memory.errands):
+                return True
         unlearned = sum(len(drawn.rows) for drawn in memory.ledger)
         missing = method.generation_size(task, memory.state) - unlearned
-        memory.ledger.append(self._draw(max(missing, wanted)))
+        count = max(missing, wanted)
+        memory.ledger.append(self._draw(noise.room(task, count) if task.noisy else count))
         return True
 
     def _draw(self, count: int) -> _Drawn:

@@ -1,16 +1,22 @@
 """What an evaluation is worth: expected improvement times the chance of a feasible result."""
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.random import Generator
 from scipy.special import log_ndtr
 
 from mixdice import ranking
-from mixdice.methods.bayes.evidence import FAILURE, Evidence, to_inputs
+from mixdice.methods.bayes.evidence import FAILURE, Evidence
+from mixdice.methods.bayes.lookahead import Lookahead
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
 from mixdice.models.gp.improvement import corners, log_expected_improvement
+from mixdice.points import mutate, obeying, to_inputs
 
 _SCATTER = 0.3  # of a single success or failure about its smooth model
 _CAUTION, _RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
+_LEADERS, _NEAR, _ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise
 
 
 class Acquisition:
@@ -25,13 +31,16 @@ class Acquisition:
         self._caution = _CAUTION ** np.count_nonzero(latest.failed)
         # Under noise the observed values may be luck, and the model's stand for them.
         values = [x.posterior.fitted if self._task.noisy else x.values for x in self.objectives]
-        self._reach(np.transpose(values)[evidence.successes.scores[:, 0] == 0])
+        feasible = evidence.successes.scores[:, 0] == 0
+        self._reach(np.transpose(values)[feasible])
+        self._leaders = evidence.successes.points[feasible][np.argsort(values[0][feasible])]
+        self._improvement: Callable[[Array], Array] = self.log_improvement
 
     def __call__(self, inputs: Array) -> Array:
         """The logarithm of the worth."""
         worth = np.zeros(len(inputs))
         if len(self.corners):
-            worth += self.log_improvement(inputs)
+            worth += self._improvement(inputs)
         for bound in self._bounds:
             mean, deviation = bound.posterior.predict(inputs)
             if bound.output.met:
@@ -52,6 +61,17 @@ class Acquisition:
             mean, deviation = objective.posterior.predict(inputs)
             boxes += log_expected_improvement(edges[:, None] - mean, deviation)
         return boxes.max(axis=0)
+
+    def look_ahead(self, rng: Generator) -> Array:
+        """Under noise, values points by the knowledge they give. Returns the model's best ones."""
+        task, points = self._task, self._leaders[:_LEADERS]
+        free = not self._bounds and self._failure is None
+        if free:
+            others = [mutate(task.layout, points, _NEAR, rng), task.layout.sample(_ANYWHERE, rng)]
+            points = np.vstack([points, obeying(task, np.vstack(others), rng)])
+        inputs = to_inputs(task, points)
+        self._improvement = Lookahead(self.objectives[0], inputs, rng if free else None)
+        return self._leaders
 
     def expect(self, points: Array) -> None:
         """Counts on these points to turn out as predicted, so that the next ones lie elsewhere."""

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
-from mixdice.methods.bayes.evidence import to_inputs
 from mixdice.models.arrays import Array
+from mixdice.points import obeying, to_inputs
 from mixdice.protocol import Task
 from mixdice.space import Layout, sampling
 
@@ -13,7 +13,6 @@ from mixdice.space import Layout, sampling
 _APART = 0.01  # of the range, in at least one column
 _MOST_RUNNING = 100
 _TRIES = 40  # for each point of a design
-_FEWEST_ALLOWED = 30  # of a set of candidates; a repair is slow
 _MOST_SPREAD = 200  # points of a design; further ones are simply random
 
 
@@ -42,10 +41,7 @@ class Batch:
 
     def sift(self, points: Array, rng: Generator) -> Array:
         """The points that are admitted, after a repair of some if few are allowed."""
-        if self.task.space.require:
-            allowed = self.task.allowed(points)
-            broken = points[~allowed][: max(0, _FEWEST_ALLOWED - np.count_nonzero(allowed))]
-            points = np.vstack([points[allowed], self.task.repair(broken, rng)])
+        points = obeying(self.task, points, rng)
         return points[self.admits(points)]
 
     def add(self, ranked: Array, count: int, rng: Generator) -> Array:

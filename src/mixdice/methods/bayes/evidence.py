@@ -1,11 +1,14 @@
 """The history as the Gaussian processes see it: inputs, and the outputs to be modelled."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from mixdice import noise
 from mixdice.models.arrays import Array
 from mixdice.models.gp.warp import tame
+from mixdice.points import to_inputs
 from mixdice.protocol import Results, Task
 
 FAILURE = "failure"
@@ -23,8 +26,12 @@ class Output(NamedTuple):
 
 
 class Evidence:
-    def __init__(self, task: Task) -> None:
-        known = task.known()
+    def __init__(self, task: Task, corrections: noise.Corrections) -> None:
+        known, goals = task.known(), task.history.goals
+        self._corrections = corrections
+        if len(corrections.rows):
+            measured = corrections.apply(task.history, known.rows)
+            known = replace(known, scores=goals.scores(measured, known.failed))
         self.task, self.count = task, len(known)
         self.results = _subset(known)  # best first
         self.successes = self.results[~self.results.failed]
@@ -37,21 +44,14 @@ class Evidence:
             f"objective {at}": Output(inputs[~failed], tame(values))
             for at, values in enumerate(successes.scores[:, 1:].T)
         }
-        for at, margins in enumerate(self.task.margins(successes.rows).T):
+        history = self.task.history
+        measured = self._corrections.apply(history, successes.rows)
+        for at, margins in enumerate(history.goals.margins(measured).T):
             if margins.max() > 0:
                 outputs[f"bound {at}"] = _bound(inputs[~failed], margins)
         if failed.any():
             outputs[FAILURE] = Output(inputs, failed * 1.0, 0.5)
         return outputs
-
-
-def to_inputs(task: Task, points: Array) -> Array:
-    """Points as a kernel takes them. A variable that is switched off has one fixed value."""
-    layout = task.layout
-    inputs = np.where(layout.nominal, points, layout.to_unit(points))
-    if not task.space.conditions.names:
-        return inputs
-    return np.where(task.active(points), inputs, np.where(layout.nominal, layout.levels, 0.5))
 
 
 def _bound(inputs: Array, margins: Array) -> Output:

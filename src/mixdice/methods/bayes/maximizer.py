@@ -6,10 +6,10 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.methods.bayes.candidates import Batch
-from mixdice.methods.bayes.evidence import to_inputs
 from mixdice.models.arrays import Array
 from mixdice.models.gp.descent import descend
-from mixdice.space import Layout, sampling
+from mixdice.points import mutate, to_inputs
+from mixdice.space import sampling
 
 Worth = Callable[[Array], Array]
 
@@ -51,24 +51,11 @@ def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
     layout = batch.task.layout
     if layout.combinations <= _SCORED_WHOLE or not len(pool.points):
         return
-    for columns in (~layout.nominal, layout.real):
+    # Under noise the last digits of a point are worth nothing.
+    for columns in (~layout.nominal, layout.real)[: 1 if batch.task.noisy else 2]:
         for _ in range(_GENERATIONS):
             pool.add(mutate(layout, pool.points[:_PARENTS], _CHILDREN, rng), rng)
         pool.add(_polish(batch, worth, pool.points[0], columns, rng), rng)
-
-
-def mutate(layout: Layout, parents: Array, count: int, rng: Generator) -> Array:
-    """Copies of the parents, mostly of the first, with few or many columns changed."""
-    points = parents[(len(parents) * rng.random(count) ** 2).astype(int)]
-    shape = points.shape
-    changed = rng.random(shape) < rng.random((count, 1)) ** 3 * min(1, 20 / len(layout))
-    changed[np.arange(count), rng.integers(len(layout), size=count)] = True
-    steps = 0.5 * 0.02 ** rng.random((count, 1)) * rng.standard_normal(shape)
-    moved = layout.from_unit(
-        np.where(layout.nominal, rng.random(shape), layout.to_unit(points) + steps)
-    )
-    beside = np.clip(points + np.sign(steps), layout.lower, layout.upper)
-    return np.where(changed, np.where(layout.discrete & (moved == points), beside, moved), points)
 
 
 def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Generator) -> Array:

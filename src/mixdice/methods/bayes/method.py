@@ -1,18 +1,19 @@
 """The options of Bayesian optimization, when it fits its models, and how it fills a batch."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from mixdice import noise
 from mixdice.errors import check_choice, whole_number
 from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.candidates import Batch, extend_design
-from mixdice.methods.bayes.evidence import FAILURE, Evidence, Output, to_inputs
+from mixdice.methods.bayes.evidence import FAILURE, Evidence, Output
 from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
@@ -20,6 +21,7 @@ from mixdice.models.gp import process, warp
 from mixdice.models.gp.kernel import Kernel, Prior
 from mixdice.models.gp.product_kernel import ProductKernel
 from mixdice.models.gp.sum_kernel import SumKernel
+from mixdice.points import to_inputs
 from mixdice.protocol import Method, Proposal, Results, State, Task
 from mixdice.search import solve
 
@@ -29,7 +31,7 @@ _MOST_SEARCHES = 32  # for one batch; a larger one takes several points from eac
 _MOST_EXPECTED = 4  # of the points from one search, that the models count on
 _MOST_COLUMNS = 2000
 # The models are fitted again when the results have grown by this share, or by this many.
-_GROWTH, _MOST_UNFITTED = 0.04, 25
+_GROWTH, _NOISY_GROWTH, _MOST_UNFITTED = 0.04, 0.08, 25
 _COLD_CALLS, _WARM_CALLS = 50, 25
 
 
@@ -37,6 +39,7 @@ _COLD_CALLS, _WARM_CALLS = 50, 25
 class Fit(State):
     thetas: dict[str, Array] = field(default_factory=dict)  # each output's hyperparameters
     count: int = 0  # results when they were fitted
+    corrections: noise.Corrections = field(default_factory=noise.Corrections)
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,13 @@ class Bayes(Method[Fit]):
         return self
 
     def start(self, task: Task, warm: Results, rng: Generator) -> Fit:
-        return self._refresh(Evidence(task), Fit())
+        return self._refresh(task, Fit())
 
     def update(self, task: Task, state: Fit, results: Results, rng: Generator) -> Fit:
-        return self._refresh(Evidence(task), state)
+        return self._refresh(task, state)
 
     def propose(self, task: Task, state: Fit, count: int, rng: Generator) -> Proposal:
-        evidence, pending, batch = Evidence(task), task.pending(), Batch(task)
+        evidence, pending, batch = Evidence(task, state.corrections), task.pending(), Batch(task)
         missing = self._design_size(task) - evidence.count - len(pending)
         designed = min(count, missing) if len(evidence.successes) >= _FEWEST_RESULTS else count
         extend_design(batch, np.vstack([evidence.results.points, pending]), designed, rng)
@@ -102,12 +105,15 @@ class Bayes(Method[Fit]):
             if len(expected):
                 acquisition.expect(expected)
             wanted = min(math.ceil(count / searches), count - len(batch))
-            ranked = self._search(batch, acquisition, evidence.successes.points, wanted, rng)
+            leaders = evidence.successes.points
+            if task.noisy and task.objectives == 1 and len(acquisition.corners):
+                leaders = acquisition.look_ahead(rng)
+            ranked = self._search(batch, acquisition, leaders, wanted, rng)
             expected = batch.add(ranked, wanted, rng)[:_MOST_EXPECTED]
         return Proposal(batch.points)
 
     def describe(self, task: Task, state: Fit) -> Model | None:
-        evidence = Evidence(task)
+        evidence = Evidence(task, state.corrections)
         if len(evidence.successes) < _FEWEST_RESULTS or task.columns is not None:
             return None
         return Model(task, self._acquisition(evidence, state))
@@ -115,22 +121,27 @@ class Bayes(Method[Fit]):
     def _design_size(self, task: Task) -> int:
         return int(self.design or min(4 + len(task.layout) // 3, 20))
 
-    def _refresh(self, evidence: Evidence, state: Fit) -> Fit:
-        early = evidence.count < self._design_size(evidence.task)
+    def _refresh(self, task: Task, state: Fit) -> Fit:
+        if task.noisy:
+            state = replace(state, corrections=state.corrections.updated(task))
+        evidence = Evidence(task, state.corrections)
+        early = evidence.count < self._design_size(task)
         if early or len(evidence.successes) < _FEWEST_RESULTS:
             return state
         return self._fit(evidence, evidence.outputs(), state)
 
     def _fit(self, evidence: Evidence, outputs: dict[str, Output], state: Fit) -> Fit:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        grown = evidence.count - state.count >= min(_GROWTH * state.count, _MOST_UNFITTED)
+        growth = _NOISY_GROWTH if evidence.task.noisy else _GROWTH
+        grown = evidence.count - state.count >= min(growth * state.count, _MOST_UNFITTED)
         due = self.refit and grown
         thetas = {
             name: self._fit_one(evidence.task, name, output, state.thetas.get(name))
             for name, output in outputs.items()
             if due or name not in state.thetas
         }
-        return Fit(state.thetas | thetas, evidence.count if due else state.count)
+        count = evidence.count if due else state.count
+        return replace(state, thetas=state.thetas | thetas, count=count)
 
     def _fit_one(self, task: Task, name: str, output: Output, last: Array | None) -> Array:
         kernel = _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, output.inputs)

@@ -7,9 +7,9 @@ import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.methods.bayes.acquisition import Acquisition
-from mixdice.methods.bayes.evidence import to_inputs
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
+from mixdice.points import to_inputs
 from mixdice.protocol import Task
 from mixdice.space import Params
 from mixdice.space.encoding import encode

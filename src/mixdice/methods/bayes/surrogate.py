@@ -14,7 +14,7 @@ class Surrogate:
     """Predicts on the warped scale, where `limit` lies too."""
 
     def __init__(self, kind: type[Kernel], layout: Layout, output: Output, theta: Array) -> None:
-        self._kind, self._layout, self._theta = kind, layout, theta
+        self._kind, self._layout, self.theta = kind, layout, theta
         self.output, self._warp = output, Warp(output.values)
         self._inputs, self.values = output.inputs, self._warp.apply(theta[WARP])[0]
         self.limit = None if output.limit is None else self._warp.forward(theta[WARP], output.limit)
@@ -29,9 +29,11 @@ class Surrogate:
         return believed
 
     def unwarp(self, warped: Array) -> Array:
-        return self._warp.invert(self._theta[WARP], warped)
+        return self._warp.invert(self.theta[WARP], warped)
+
+    def kernel(self, inputs: Array) -> Kernel:
+        return self._kind(self._layout.levels, self._layout.nominal, inputs)
 
     def _condition(self) -> None:
-        kernel = self._kind(self._layout.levels, self._layout.nominal, self._inputs)
         assumed = len(self.values) - len(self.output.values)
-        self.posterior = Posterior(kernel, self._theta, self.values, assumed)
+        self.posterior = Posterior(self.kernel(self._inputs), self.theta, self.values, assumed)

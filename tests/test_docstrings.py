@@ -4,6 +4,7 @@ import inspect
 import re
 from functools import cached_property
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +117,14 @@ def test_a_public_name_describes_its_arguments_and_members(name):
         assert found, f"{name} is documented now: remove it from UNDOCUMENTED"
     else:
         assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_public_name_is_in_the_reference(name):
+    module, _, short = name.rpartition(".")
+    page = ".".join(module.split(".")[:2])
+    text = (Path(__file__).parents[1] / "docs" / "api" / f"{page}.rst").read_text("utf-8")
+    assert re.search(rf"(:: |^ +){short}($|\()", text, re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLE)

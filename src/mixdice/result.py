@@ -147,7 +147,7 @@ class Result:
 
     @cached_property
     def noisy(self) -> bool:
-        """Whether `value` is an estimate: as the study says, or else if repeats disagree."""
+        """Whether `value` is an estimate. The study says so, or else repeats that disagree do."""
         return self.history.has_disagreement(self.rows) if self._noisy is None else self._noisy
 
     @property
@@ -157,7 +157,7 @@ class Result:
 
     @property
     def objectives(self) -> dict[str, str]:
-        """The direction of each objective by name, as in `{"value": "min"}`."""
+        """The direction of each objective, "min" or "max", as a dict by name."""
         return self.history.goals.objectives
 
     @property

@@ -255,7 +255,7 @@ class Study:
             return finished_trials(history, np.array([row]))[0]
 
     def add_pending(self, params: Params) -> Trial:
-        """Records settings of your own that are being evaluated, so that they are not suggested.
+        """Records settings of your own that are being evaluated, for the search to allow for.
 
         Args:
             params: The settings.

@@ -67,8 +67,8 @@ def compare(
         A `Comparison`.
 
     Raises:
-        MixdiceError: An argument or the record cannot be used, or a run failed. The message of a
-            failed run names its method, problem and seed.
+        InputError: An argument cannot be used.
+        Exception: An error in any run ends the comparison, and names the method, problem and seed.
 
     Example:
         >>> import mixdice as md

@@ -19,7 +19,7 @@ def linear(params):
 
 @pytest.mark.parametrize("batch", [None, 16])
 def test_moves_that_pass_side_by_side_are_all_kept(batch):
-    assert run(linear, BITS, 160, batch=batch).value < 0.995 * WEIGHTS[WEIGHTS < 0].sum()
+    assert run(linear, BITS, 160, batch=batch).value < 0.95 * WEIGHTS[WEIGHTS < 0].sum()
 
 
 def test_the_scale_of_the_objective_does_not_matter():

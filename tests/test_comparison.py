@@ -329,9 +329,10 @@ def test_plots_show_the_numbers():
     comparison = compare({odd: "random"}, problems, 30, 3)
     finals = comparison.to_pandas().groupby("dimension")["final"]
     figures = comparison.plot_convergence(), comparison.plot_dimension(), comparison.plot_runtimes()
-    assert [axes.lines[0].get_ydata()[-1] for axes in figures[0].axes] == finals.median().tolist()
+    ends = [axes.lines[0].get_ydata()[-1] for axes in figures[0].axes]
+    assert ends == pytest.approx(finals.median().tolist())
     (sizes,) = figures[1].axes
-    assert sizes.lines[0].get_xydata().tolist() == [list(x) for x in finals.mean().items()]
+    assert sizes.lines[0].get_xydata() == pytest.approx(np.array([*finals.mean().items()]))
     shares = figures[2].axes[0].lines[0].get_ydata()
     assert 0 < shares[0] < shares[-1] < 1
     assert not comparison.plot_dimension(odd).axes[0].lines[0].get_ydata().any()

@@ -1,6 +1,7 @@
 """What every method owes its users. A method that refuses a space must say so at the start."""
 
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -39,6 +40,17 @@ def budget_of(method, usual):
 
 def cost(params):
     return sum(float(np.sum((np.asarray(x, dtype=float) - 0.7) ** 2)) for x in params.values())
+
+
+@functools.cache
+def blind_costs(name):
+    return md.minimize(cost, SPACES[name], 4000, method="random", seed=1).to_pandas()["value"]
+
+
+def share_of_better_points(space, value):
+    """The chance that a random point has a lower cost."""
+    name = next(name for name in SPACES if SPACES[name] is space)
+    return np.mean(blind_costs(name) < value)
 
 
 def fingerprint(result):
@@ -98,8 +110,7 @@ def test_it_learns(method, space):
         pytest.skip("does not learn")
     budget = budget_of(method, 1600)
     values = [t.value for t in md.minimize(cost, space, budget, method=method, seed=1).trials]
-    blind = md.minimize(cost, space, 400, method="random", seed=1).to_pandas()["value"]
-    assert np.quantile(values, 0.25) < blind.quantile(0.15)
+    assert share_of_better_points(space, np.quantile(values[budget // 2 :], 0.25)) < 0.17
 
 
 def test_resuming_gives_the_uninterrupted_run(method, one_space, tmp_path):
@@ -179,10 +190,12 @@ def test_a_small_space_is_used_up(method):
 def test_earlier_results_move_the_search(method, one_space):
     if method.startswith("random"):
         pytest.skip("does not learn")
-    earlier = md.minimize(cost, one_space, 150, method="random", seed=5)
-    study = md.Study(one_space, method=method, seed=0, initial=earlier.trials)
-    suggested = [cost(trial.params) for trial in study.ask(12)]
-    assert np.median(suggested) < earlier.to_pandas()["value"].quantile(0.4)
+    suggested = []
+    for seed in range(1 if method in ("bayes", "auto") else 7):
+        earlier = md.minimize(cost, one_space, 150, method="random", seed=100 + seed)
+        study = md.Study(one_space, method=method, seed=seed, initial=earlier.trials)
+        suggested += [cost(trial.params) for trial in study.ask(12)]
+    assert share_of_better_points(one_space, np.median(suggested)) < 0.38
 
 
 def test_no_function_changes_a_state(method, one_space):

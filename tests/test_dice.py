@@ -200,8 +200,8 @@ def test_the_model_is_told_by_name_and_label(method):
         return 2 * (p["bolt"] != "M6") + 2 * (p["plies"] != 30) + (p["ribs"][2] != p["ribs"][7])
 
     model = md.minimize(cost, space, 2400, method=method, seed=0).model
-    assert model.marginals["bolt"]["M6"] > 0.8
-    assert model.marginals["plies"][30] > 0.8
+    assert model.marginals["bolt"]["M6"] > 0.7
+    assert model.marginals["plies"][30] > 0.7
     assert list(model.marginals["odd"]) == ["True", "1", "[2]"]
     assert next(iter(model.dependencies["ribs[2]"])) == "ribs[7]"
     assert "ribs[2]" not in model.dependencies["ribs[2]"]

@@ -147,7 +147,7 @@ class Result:
 
     @cached_property
     def noisy(self) -> bool:
-        """Whether `value` is an estimate. The study says so, or else repeats that disagree do."""
+        """Whether `value` is an estimate. By default it is, once results of one point disagree."""
         return self.history.has_disagreement(self.rows) if self._noisy is None else self._noisy
 
     @property

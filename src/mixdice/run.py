@@ -94,8 +94,8 @@ def optimize(
     Raises:
         InputError: An argument cannot be used.
         StorageError: The study file cannot be read or written.
-        Abort: The objective raised it. If every evaluation fails, the run ends with the
-            objective's own exception.
+        Abort: The objective raised it. If every evaluation raises some other exception, the run
+            ends with that.
 
     Example:
         >>> import mixdice as md

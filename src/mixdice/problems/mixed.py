@@ -72,7 +72,7 @@ class MixedFunction:
         dn: The number of nominals (categories).
         levels: The number of levels of each ordinal and nominal.
         seed: Moves the optimum and shuffles the labels.
-        bound: The reals lie within ±`bound`.
+        bound: The reals lie between `-bound` and `bound`.
 
     Example:
         >>> import mixdice as md

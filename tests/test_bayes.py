@@ -68,8 +68,9 @@ def test_results_that_were_only_added_are_used():
 
 def test_a_long_history_is_modelled_by_a_subset():
     study = md.Study(SPACE, method="bayes", seed=0, initial=random_trials(3000))
-    assert len(Evidence(study.keeper.search.task).results) <= 340
     assert cost(study.ask().params) < 0.01
+    search = study.keeper.search
+    assert len(Evidence(search.task, search.memory.state.corrections).results) <= 340
 
 
 def test_a_large_batch_is_distinct_and_better_than_chance():

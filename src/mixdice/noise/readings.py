@@ -7,7 +7,6 @@ import numpy as np
 
 from mixdice import ranking
 from mixdice.history import COMPLETE, FAILED, History
-from mixdice.models import scatter
 from mixdice.models.arrays import Array
 
 HUGE = 1e100  # an objective this bad is a penalty, which says no more than a failure does
@@ -44,12 +43,10 @@ class Readings:
 
     @cached_property
     def medians(self) -> Array:
-        """For each point and output. They may be infinite, as the readings were."""
-        measured = self.history.measured[self.rows]
-        medians = np.transpose([scatter.medians(self.group, x) for x in self.measured.T])
-        at, column = np.nonzero((abs(medians) == HUGE)[self.group] & (abs(self.measured) == HUGE))
-        medians[self.group[at], column] = measured[at, column]
-        return medians
+        """For each point and output, its middle reading: of two, the better. It may be infinite."""
+        middles = np.cumsum(self.counts) - self.counts // 2 - 1
+        columns = (self.history.measured[self.rows] * self.signs).T
+        return np.transpose([x[np.lexsort((x, self.group))[middles]] for x in columns]) * self.signs
 
     @cached_property
     def exact(self) -> Array:

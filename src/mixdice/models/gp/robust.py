@@ -24,11 +24,11 @@ _LEAST_FACTOR = 0.8  # on the fitted noise, when suspects are sought
 _FEWEST_TO_JUDGE = 5  # readings
 _FEWEST_VALUES = 6  # with fewer, as of a count or a yes or no, a rare value is not a wild one
 _POOLED = 20  # how many of a point's own repeats the noise around it is worth
-# The model is trusted less than it claims when a point's value is stated: a smooth function is
-# most wrong at a sharp optimum. A factor on its variance, and a share of the noise added to that.
-_DISTRUST, _FLOOR = 2.0, 0.15
-# Repeats overrule the model beyond so many standard deviations: twice that if they are so few.
-_SURPRISE, _FEW = 3.0, 3
+# A smooth model is most wrong at a sharp optimum, and lucky where it was used to choose. So in a
+# stated value each reading beyond a few weakens it: by its variance, and this share of the noise.
+_FEW, _MISFIT = 3, 0.1
+_SURPRISE = 3.0  # standard deviations, beyond which many repeats overrule the model; a few, twice
+_STUDENT = 3.0  # over the degrees of freedom: widens an error, as the noise is itself an estimate
 _ENOUGH_FOR_NUGGET = 20  # points
 
 
@@ -60,6 +60,7 @@ class Robust:
         self._kernel = SumKernel(levels, nominal, inputs)
         self._prior = Prior.join(_PRIOR, self._kernel.prior)
         self._shape = np.ones(len(inputs))  # each point's noise variance, over the typical one
+        self._apart = np.zeros(len(inputs))  # a further variance, of points that are far too poor
         self._use(self._prior.mean if theta is None else theta)
         self._leave_out(np.zeros(len(readings), dtype=bool))
         # Wild readings would bend the fit, so the first suspects are found before there is one.
@@ -85,14 +86,13 @@ class Robust:
         noise = self._noise * self._scale.slope(self._means) ** 2
         noise = (_POOLED * noise + squares) / (_POOLED + np.maximum(counts - 1, 0))
         own, gap = noise / np.maximum(counts, 1e-9), np.where(counts, means - guess, 0)
-        limit = _SURPRISE * (1 + _FEW / np.maximum(counts, 1))
-        doubt += (counts > 1) * np.maximum(gap**2 - limit**2 * (doubt + own), 0)
-        wide = _DISTRUST * doubt + _FLOOR * noise
-        # The noise is itself an estimate, as in Student's interval.
-        error = np.sqrt(own * (wide / (wide + own))) * (1 + 1.5 / max(self._freedom, 0.5))
-        means = np.where(counts, means, guess)
-        expected, value = (means - gap * (own / (x + own)) for x in (doubt, wide))
-        return Estimate(expected, value, error)
+        doubt += self._unexplained(gap, doubt, noise)
+        misfit = doubt + _MISFIT * noise
+        wide = doubt + np.maximum(counts - _FEW, 0) * misfit
+        means, share = np.where(counts, means, guess), own / (wide + own)
+        error = np.sqrt((wide / (wide + own)) ** 2 * own + share**2 * (doubt + misfit))
+        error *= 1 + _STUDENT / max(self._freedom, 1)
+        return Estimate(means - gap * (own / (doubt + own)), means - gap * share, error)
 
     def predict(self, queries: Array) -> tuple[Array, Array]:
         """The mean and the standard deviation, without noise."""
@@ -110,6 +110,12 @@ class Robust:
     @property
     def _noise(self) -> Array:
         return np.exp(self.theta[_NOISE]) * self._shape
+
+    def _unexplained(self, gaps: Array, doubt: Array, noise: Array) -> Array:
+        """The square of each repeated point's gap from the model, beyond what chance could give."""
+        counts = np.maximum(self._counts, 1)
+        chance = (_SURPRISE * (1 + _FEW / counts)) ** 2 * (doubt + noise / counts)
+        return (counts > 1) * np.maximum(gaps**2 - chance, 0)
 
     def _project(self, queries: Array) -> tuple[Array, Array, Array]:
         return process.project(*self._covariances(queries), self._whitener, self._white)
@@ -133,7 +139,9 @@ class Robust:
         def cost(theta: Array) -> tuple[float, Array]:
             matrix, pullback = kernel.gram(theta[_KERNEL])
             noise, nugget = np.exp(theta[:2])
-            value, _, outer = process.likelihood(matrix, noise * shares + nugget, self._means[at])
+            value, _, outer = process.likelihood(
+                matrix, noise * shares + nugget + self._apart[at], self._means[at]
+            )
             # The repeats' sum of squares is a scaled chi-square.
             value += (freedom * theta[_NOISE] + squares / noise) / 2
             by_noise = noise * outer.diagonal() @ shares + freedom - squares / noise
@@ -148,7 +156,7 @@ class Robust:
         """Also finds what all other points predict at each, and the variance of that."""
         nugget = np.exp(self.theta[_NUGGET])
         # A point with no reading left gets a noise that drowns it.
-        own = np.where(self._counts, self._noise / np.maximum(self._counts, 1), 1e4)
+        own = np.where(self._counts, self._noise / np.maximum(self._counts, 1), 1e4) + self._apart
         self._whitener = process.whiten(self._matrix, own + nugget)
         self._white = self._whitener @ self._means
         total = 1 / np.einsum("ij,ij->j", self._whitener, self._whitener)
@@ -174,6 +182,9 @@ class Robust:
             self._leave_out(surprise > limit)
             self._condition()
         self._measure_noise()
+        # Repeats that agree are not wild, but may all have been unlucky: they bend no neighbour.
+        gaps = np.maximum(self._means - self._others, 0)
+        self._apart = self._unexplained(gaps, self._doubt, self._noise)
         self._condition()
 
     def _surprises(self, least: float) -> Array:
@@ -200,9 +211,11 @@ class Robust:
 
     def _measure_noise(self) -> None:
         counts, means, squares = self._counts, self._means, self._squares
-        gaps = (1 - self._leverage) * (means - self._others)
+        gaps = (1 - self._leverage) * (means - self._others) * (self._apart == 0)
         freedom = np.maximum(counts - self._leverage, 0)
+        # A wild reading that was missed must not hide others, or make the rest look wild.
         squares = (squares + counts * gaps**2) / np.exp(self.theta[_NOISE])
+        squares = np.minimum(squares, self._shape * (2 * freedom + _SUSPECT**2))
         features = scatter.features(self._inputs, self._columns[1], means - gaps)
         logs = scatter.log_variances(features, squares, freedom)
         self._shape, self._freedom = np.exp(logs - logs.mean()), freedom.sum()

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.bayes_peers import optuna_point, optuna_study
+from benchmarks.peers.bayes import optuna_point, optuna_study
 from mixdice.problems.problem import Problem
 
 

@@ -1,8 +1,8 @@
 """Whether a noisy study's value and error are honest, and how good its recommendation is.
 
-python -m benchmarks.noise record [--peer NGOpt]      # runs the peers: slow, and resumable
-python -m benchmarks.noise report [--budget 60] [--runs kept.jsonl]
-python -m benchmarks.noise tune                       # the other problems, on other instances
+python -m benchmarks.tracks.noise record [--peer NGOpt]      # runs the peers: slow, and resumable
+python -m benchmarks.tracks.noise report [--budget 60] [--runs kept.jsonl]
+python -m benchmarks.tracks.noise tune                       # the other problems, on other instances
 """
 
 import argparse
@@ -18,11 +18,12 @@ import pandas as pd
 
 import mixdice as md
 from benchmarks.instances import REPORTING, TUNING
-from benchmarks.noise_peers import PEERS
-from benchmarks.noise_suite import OPTIMUM, REPORTED, TUNED
+from benchmarks.peers.noise import PEERS
+from benchmarks.runner import RECORDED
+from benchmarks.suites.noise import OPTIMUM, REPORTED, TUNED
 from mixdice.space.encoding import encode
 
-RECORDED = Path(__file__).parent / "recorded" / "noise-peers.jsonl"
+PEERS_RUNS = RECORDED / "noise-peers.jsonl"
 BUDGETS = (60, 1000)
 OURS = "mixdice"
 SOLVED = 1e-3  # a smaller regret counts as this, so that no ratio is 0
@@ -70,11 +71,11 @@ def record(arguments):
         for method, (peer, budget) in PEERS.items()
         if arguments.peer in (None, method)
     }
-    runs_of(runners, REPORTED, REPORTING, arguments.seeds, RECORDED)
+    runs_of(runners, REPORTED, REPORTING, arguments.seeds, PEERS_RUNS)
 
 
 def report(arguments):
-    ours, peers = _ours(arguments, REPORTED, REPORTING), pd.read_json(RECORDED, lines=True)
+    ours, peers = _ours(arguments, REPORTED, REPORTING), pd.read_json(PEERS_RUNS, lines=True)
     _show(pd.concat([ours, peers[peers["budget"].isin(ours["budget"])]]))
 
 

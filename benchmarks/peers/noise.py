@@ -1,7 +1,6 @@
 """Optuna's GPSampler and Nevergrad's NGOpt on a noisy problem. Each returns its recommendation."""
 
 import warnings
-from functools import partial
 
 import numpy as np
 
@@ -23,8 +22,8 @@ def _point(trial):
     return np.array([trial.params[f"v{at}"] for at in range(len(trial.params))], dtype=float)
 
 
-def ngopt(measure, space, budget, seed, *, told):
-    """If it is `told` of the noise, it picks other algorithms."""
+def ngopt(measure, space, budget, seed):
+    """It is told of the noise, and picks its algorithm by that."""
     import nevergrad as ng
 
     layout, parts = space.layout, []  # in the order of the suite's variables
@@ -35,7 +34,7 @@ def ngopt(measure, space, budget, seed, *, told):
     parts += [ng.p.Choice(range(count)) for count in layout.levels[layout.nominal]]
     parameters = ng.p.Tuple(*parts)
     parameters.random_state = np.random.RandomState(seed)
-    parameters.function.deterministic = not told
+    parameters.function.deterministic = False
     with warnings.catch_warnings(action="ignore"):
         optimizer = ng.optimizers.NGOpt(parameters, budget=budget)
         for _ in range(budget):
@@ -45,8 +44,4 @@ def ngopt(measure, space, budget, seed, *, told):
 
 
 # With the budget at which each is run.
-PEERS = {
-    "Optuna GP": (optuna_gp, 60),
-    "NGOpt": (partial(ngopt, told=True), 1000),
-    "NGOpt, not told": (partial(ngopt, told=False), 1000),
-}
+PEERS = {"Optuna GP": (optuna_gp, 60), "NGOpt": (ngopt, 1000)}

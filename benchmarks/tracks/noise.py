@@ -1,8 +1,8 @@
 """Whether a noisy study's value and error are honest, and how good its recommendation is.
 
-python -m benchmarks.tracks.noise record [--peer NGOpt]      # runs the peers: slow, and resumable
+python -m benchmarks.tracks.noise record [--peer NGOpt]  # runs the peers: slow, and resumable
 python -m benchmarks.tracks.noise report [--budget 60] [--runs kept.jsonl]
-python -m benchmarks.tracks.noise tune                       # the other problems, on other instances
+python -m benchmarks.tracks.noise tune                   # other problems, on other instances
 """
 
 import argparse

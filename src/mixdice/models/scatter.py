@@ -8,7 +8,7 @@ _LINEAR = 10.0  # spreads on either side of the median
 _FARTHEST = 5.0  # on the log scale beyond
 _MOST_FEATURES = 40
 # Prior deviations of the log variance: overall, along the function's value, along a variable.
-_OVERALL, _BY_VALUE, _BY_VARIABLE = 1.5, 0.7, 0.25
+_OVERALL, _BY_VALUE, _BY_VARIABLE = 1.5, 0.5, 0.15
 _WORTH = 0.5  # of a degree of freedom: real noise has heavier tails than a normal
 _STEPS = 8
 

@@ -6,7 +6,7 @@ readings come after it was chosen, so that they hold none of the luck that made 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -20,8 +20,9 @@ from mixdice.points import mutate, obeying, to_inputs
 from mixdice.protocol import State, Task
 
 _FIRST_ROUND, _LEAST_GAP, _GROWTH = 20, 16, 1.25  # in trials
-_SHARE = 1.0  # of the trials since the last round
-_FULL_SHARE_FROM = 400  # trials; before that a method's own model knows as much
+# A round is as large as the method's turn before it. It is smaller at first, when a method's own
+# model knows as much, and with more variables or trials than the model can make use of.
+_FULL_SHARE_FROM, _FEW_VARIABLES, _LARGE_ROUND, _LEAST_SHARE = 400, 15, 300, 0.1
 _LEADER_SHARE = 0.1  # of a round, for repeats of the best point
 _MOST_DRAWS = 24  # a larger round repeats its points
 _FINAL_SHARE, _LEAST_BUDGET = 0.08, 20
@@ -36,11 +37,12 @@ class Schedule(State):
     planned_at: int = 0  # the history's length at the end of the last round
     thetas: tuple[Array, ...] = ()
     confirming: bool = False  # whether that round began the end of the budget
+    exact: bool = False  # whether repeats had all agreed by then
 
     def is_due(self, task: Task) -> bool:
         at = self.planned_at
         due = len(task.history) >= max(_FIRST_ROUND, at + _LEAST_GAP, at * _GROWTH)
-        return due or 0 < _left(task) <= _reserve(task)
+        return due or (0 < _left(task) <= _reserve(task) and not self.exact)
 
 
 def room(task: Task, count: int) -> int:
@@ -55,8 +57,8 @@ def plan(task: Task, schedule: Schedule, rng: Generator) -> tuple[Array, Schedul
     final, readings = 0 < left <= _reserve(task), Readings(history, rows)
     points, thetas = np.empty((0, len(task.layout))), schedule.thetas
     # Without noise, or results, the method does better alone.
-    if len(readings.counts) < 2 or (readings.exact.all() and not readings.failures.any()):
-        return points, replace(schedule, planned_at=len(history))
+    if len(readings.counts) < 2 or readings.is_deterministic:
+        return points, Schedule(len(history), thetas, exact=readings.is_deterministic)
     if final and schedule.confirming:
         points = history.points[np.repeat(recommend(history, rows).rows, left)].astype(float)
     if not len(points):
@@ -65,10 +67,7 @@ def plan(task: Task, schedule: Schedule, rng: Generator) -> tuple[Array, Schedul
         if final:  # in two parts, in case the first shows that the choice was a bad one
             points = np.repeat(_leader(task, model, rng), math.ceil(left * 2 / 3), axis=0)
         else:
-            # A search that is started anew for each batch has only that batch to share.
-            since = min(len(history) - schedule.planned_at, task.proposed + task.width)
-            share = min(_SHARE, _SHARE * len(history) / _FULL_SHARE_FROM)
-            points = _round(task, model, room(task, math.ceil(share * since)), rng)
+            points = _round(task, model, room(task, _round_size(task, schedule)), rng)
     return points, Schedule(len(history) + len(points), thetas, final)
 
 
@@ -81,6 +80,14 @@ def _reserve(task: Task) -> int:
     if task.objectives > 1 or (task.budget or 0) < _LEAST_BUDGET:
         return 0
     return 1 + round(_FINAL_SHARE * (task.budget or 0))
+
+
+def _round_size(task: Task, schedule: Schedule) -> int:
+    trials = len(task.history)
+    # A search that is started anew for each batch has only that batch to share.
+    since = min(trials - schedule.planned_at, task.proposed + task.width)
+    share = min(1, trials / _FULL_SHARE_FROM) * min(1, _FEW_VARIABLES / len(task.layout))
+    return math.ceil(max(min(share * since, _LARGE_ROUND), _LEAST_SHARE * since))
 
 
 def _round(task: Task, model: Model, count: int, rng: Generator) -> Array:

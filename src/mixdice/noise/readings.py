@@ -53,6 +53,11 @@ class Readings:
         """For each output, whether it was repeated and never differed by more than rounding."""
         return np.array([self._is_exact(column) for column in self.measured.T])
 
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether all outputs are exact, and no point has both failed and succeeded."""
+        return bool(self.exact.all()) and not self.failures[: len(self.counts)].any()
+
     def subset(self, most: int) -> "Readings":
         """Those of the best, the most repeated and the latest points, and of some from all along.
 

@@ -29,14 +29,13 @@ def recommend(history: History, rows: Array) -> Recommendation:
         kept = readings.rows[history.feasible(readings.rows)]
         measured = history.measured[kept]
         return Recommendation(kept, measured, np.full(measured.shape, np.nan), rows[:0])
-    exact = readings.exact
-    if exact.all() and not readings.failures[: len(readings.counts)].any():
+    if readings.is_deterministic:
         expected = values = readings.medians
         errors = allowance = np.zeros(values.shape)
         unreliable = readings.counts < 0
         wild = lone = np.zeros(len(readings.rows), dtype=bool)
     else:
-        readings = readings.subset(_MOST_POINTS)
+        exact, readings = readings.exact, readings.subset(_MOST_POINTS)
         model = Model(readings)
         excess, doubt = model.excess(model.known, CONVINCED)
         plain = exact | (abs(model.values) > HUGE / 2)

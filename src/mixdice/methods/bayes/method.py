@@ -106,7 +106,7 @@ class Bayes(Method[Fit]):
                 acquisition.expect(expected)
             wanted = min(math.ceil(count / searches), count - len(batch))
             leaders = evidence.successes.points
-            if task.noisy and task.objectives == 1 and len(acquisition.corners):
+            if task.noisy and task.objectives == 1 and (evidence.results.scores[0, 0] == 0):
                 leaders = acquisition.look_ahead(rng)
             ranked = self._search(batch, acquisition, leaders, wanted, rng)
             expected = batch.add(ranked, wanted, rng)[:_MOST_EXPECTED]

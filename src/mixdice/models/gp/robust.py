@@ -28,7 +28,9 @@ _POOLED = 20  # how many of a point's own repeats the noise around it is worth
 # stated value each reading beyond a few weakens it: by its variance, and this share of the noise.
 _FEW, _MISFIT = 3, 0.1
 _SURPRISE = 3.0  # standard deviations, beyond which many repeats overrule the model; a few, twice
-_STUDENT = 3.0  # over the degrees of freedom: widens an error, as the noise is itself an estimate
+# The noise is itself an estimate, and mostly too low if it is skewed. An error is wider by this,
+# over the root of the degrees of freedom.
+_WIDENING = 1.1
 _ENOUGH_FOR_NUGGET = 20  # points
 
 
@@ -91,7 +93,7 @@ class Robust:
         wide = doubt + np.maximum(counts - _FEW, 0) * misfit
         means, share = np.where(counts, means, guess), own / (wide + own)
         error = np.sqrt((wide / (wide + own)) ** 2 * own + share**2 * (doubt + misfit))
-        error *= 1 + _STUDENT / max(self._freedom, 1)
+        error *= 1 + _WIDENING / np.sqrt(max(self._freedom, 1))
         return Estimate(means - gap * (own / (doubt + own)), means - gap * share, error)
 
     def predict(self, queries: Array) -> tuple[Array, Array]:

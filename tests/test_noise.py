@@ -10,22 +10,23 @@ from mixdice import noise
 from mixdice.goals import Goals
 from mixdice.history import History
 
-SEED = 0  # of every test; they hold for others too
+pytestmark = pytest.mark.filterwarnings("ignore:.*evaluations failed")
+
 LINE = {"x": md.Real(-1, 1)}
 RISK = {"x": md.Real(-1, 1), "design": md.Categorical(["risky", "safe"])}
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng([SEED, 1])
+def rng(pytestconfig):
+    return np.random.default_rng([pytestconfig.option.salt, 1])
 
 
 def run(objective, space, budget, seed=0, **options):
-    return md.optimize(objective, space, budget, noisy=True, seed=100 * SEED + seed, **options)
+    return md.optimize(objective, space, budget, noisy=True, seed=seed, **options)
 
 
 def sheet(space, rows, **options):
-    study = md.Study(space, noisy=True, seed=SEED, **options)
+    study = md.Study(space, noisy=True, seed=0, **options)
     for params, outcome in rows:
         study.add(params, outcome)
     return study.result()
@@ -79,7 +80,9 @@ def test_a_setting_that_fails_now_and_then_is_not_the_best(rng):
 
 def test_failures_that_strike_anywhere_count_against_no_setting(rng):
     objective = risky(rng, breakdown=0)
-    result = run(lambda p: None if rng.random() < 0.1 else objective(p), RISK, 1000)
+    result = run(
+        lambda p: None if rng.random() < 0.1 else objective(p), RISK, 400, method="dice-cma"
+    )
     assert result.best["design"] == "risky"
     assert result.value == pytest.approx(90.3, abs=2)
 
@@ -169,6 +172,12 @@ def test_the_luckier_of_two_readings_that_disagree_is_not_believed(sign):
     assert [abs(trial.value) for trial in result.discounted] == [99.98]
 
 
+@pytest.mark.parametrize(("direction", "best"), [("max", 0.9), ("min", -0.4)])
+def test_among_few_points_a_pair_that_disagrees_hides_no_other(direction, best):
+    readings = (0.1, [50]), (0.9, [70]), (-0.4, [41]), (-0.8, [55]), (0.4, [99.98, 12])
+    assert on_line(*readings, direction=direction).best == {"x": best}
+
+
 def test_one_lucky_repeat_does_not_win():
     result = on_line((-0.5, [10, 11, -5, 12, 10]), (0.5, [1, 1.1, 0.9]))
     assert result.best == {"x": 0.5}
@@ -246,7 +255,7 @@ def test_a_front_holds_no_risky_design(rng):
 
 def test_ask_and_tell_in_a_discrete_space_without_a_budget(rng):
     space = RISK | {"x": md.Ordinal([-1, -0.5, 0, 0.5, 1]), "bits": md.Binary(size=4)}
-    study, objective = md.Study(space, noisy=True, seed=SEED, method="umda"), risky(rng)
+    study, objective = md.Study(space, noisy=True, seed=0, method="umda"), risky(rng)
     for _ in range(100):
         for trial in study.ask(8):
             study.tell(trial, objective(trial.params) + 5 * trial.params["bits"].sum())

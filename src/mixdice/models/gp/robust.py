@@ -23,7 +23,7 @@ _SUSPECT, _WILD = 3.5, 5.0
 _LEAST_FACTOR = 0.8  # on the fitted noise, when suspects are sought
 _FEWEST_TO_JUDGE = 5  # readings
 _FEWEST_VALUES = 6  # with fewer, as of a count or a yes or no, a rare value is not a wild one
-_POOLED = 20  # how many of a point's own repeats the noise around it is worth
+_POOLED = 20  # how many of a point's own repeats the noise around it is worth, at most
 # A smooth model is most wrong at a sharp optimum, and lucky where it was used to choose. So in a
 # stated value each reading beyond a few weakens it: by its variance, and this share of the noise.
 _FEW, _MISFIT = 3, 0.1
@@ -86,7 +86,8 @@ class Robust:
         guess, slope = self._scale.backward(self._others), self._scale.slope(self._others)
         doubt = self._doubt * slope**2
         noise = self._noise * self._scale.slope(self._means) ** 2
-        noise = (_POOLED * noise + squares) / (_POOLED + np.maximum(counts - 1, 0))
+        pooled = np.clip(self._freedom / 2, 0.5, _POOLED)
+        noise = (pooled * noise + squares) / (pooled + np.maximum(counts - 1, 0))
         own, gap = noise / np.maximum(counts, 1e-9), np.where(counts, means - guess, 0)
         doubt += self._unexplained(gap, doubt, noise)
         misfit = doubt + _MISFIT * noise
@@ -94,6 +95,8 @@ class Robust:
         means, share = np.where(counts, means, guess), own / (wide + own)
         error = np.sqrt((wide / (wide + own)) ** 2 * own + share**2 * (doubt + misfit))
         error *= 1 + _WIDENING / np.sqrt(max(self._freedom, 1))
+        # Among a handful of points that the model cannot tell apart, the readings decide.
+        doubt += noise * (_FEW / len(counts)) ** 2
         return Estimate(means - gap * (own / (doubt + own)), means - gap * share, error)
 
     def predict(self, queries: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ class Test(NamedTuple):
 
     def __call__(self, inputs: Array) -> Array:
         values = inputs[:, self.columns]
-        return ((values >= self.lower) & (values <= self.upper)).all(axis=1)
+        return np.asarray(((values >= self.lower) & (values <= self.upper)).all(axis=1))
 
 
 class Region(NamedTuple):

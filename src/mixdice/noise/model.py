@@ -57,7 +57,7 @@ class Model:
         """What recurring wild readings add to the mean, and the standard error of that."""
         group, counts = self.readings.group, self.readings.counts
         means, errors = np.zeros((2, len(inputs), len(self._fits)))
-        for column in np.flatnonzero(self.wild.sum(axis=0) > 1):
+        for column in np.flatnonzero(self.wild.sum(axis=0) > 1).tolist():
             events = np.bincount(group, self.wild[:, column])
             for region in self._partition(column, self.known, events, counts, odds):
                 here = region.holds(self.known)

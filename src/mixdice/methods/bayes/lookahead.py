@@ -24,7 +24,7 @@ class Lookahead:
         self._posterior = posterior = objective.posterior
         theta = objective.theta[process.KERNEL]
         means, whites, _ = posterior.project(inputs)
-        optima = means.argmin(keepdims=True)
+        optima = np.array([means.argmin()])
         if rng is not None:
             draws = process.draw(
                 means, whites, objective.kernel(inputs).gram(theta)[0], _DRAWS, rng

@@ -178,6 +178,15 @@ def test_among_few_points_a_pair_that_disagrees_hides_no_other(direction, best):
     assert on_line(*readings, direction=direction).best == {"x": best}
 
 
+def test_where_wild_readings_are_common_two_at_one_point_are_no_discovery(rng):
+    spikes = {2: 9, 7: -9, 12: 9, 17: -9}
+    readings = [
+        (x, x * x + rng.normal(0, 0.1, 4) + [spikes.get(at, 0), 0, 0, 0])
+        for at, x in enumerate(np.linspace(-1, 1, 21))
+    ]
+    assert abs(on_line(*readings, (0.75, [-8.4, -8.5])).best["x"]) < 0.25
+
+
 def test_one_lucky_repeat_does_not_win():
     result = on_line((-0.5, [10, 11, -5, 12, 10]), (0.5, [1, 1.1, 0.9]))
     assert result.best == {"x": 0.5}

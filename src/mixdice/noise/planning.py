@@ -93,12 +93,13 @@ def _round_size(task: Task, schedule: Schedule) -> int:
 def _round(task: Task, model: Model, count: int, rng: Generator) -> Array:
     readings, goals = model.readings, task.history.goals
     known = readings.points[: len(readings.counts)]
-    # A single reading that seems too good to be true may be a discovery.
+    # A point whose only readings seem too good to be true may be a discovery.
     seen = goals.scores(readings.measured, readings.rows < 0)
     best = ranking.order(seen)[: 1 + count // 4]
-    doubted = readings.group[best[model.wild[best].any(axis=1)]]
+    ordinary = np.bincount(readings.group, ~model.wild.any(axis=1))
+    doubted = readings.group[best]
     leader = _leader(task, model, rng)
-    repeats = [known[doubted[readings.counts[doubted] == 1]]]
+    repeats = [known[doubted[ordinary[doubted] == 0]]]
     repeats += [leader] * max(2, round(_LEADER_SHARE * count))
     count -= sum(map(len, repeats))
     if count <= 0:

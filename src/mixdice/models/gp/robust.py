@@ -20,6 +20,8 @@ _MOST_FITTED = 130  # points that the hyperparameters are fitted on
 _CALLS, _MOST_FITS = 20, 3
 # In standard deviations. Suspects are left out while the noise is measured, and then judged.
 _SUSPECT, _WILD = 3.5, 5.0
+# Many readings reach further into a skewed tail, which belongs in the mean: the limit grows.
+_MANY, _TAIL = 100, 0.2
 _LEAST_FACTOR = 0.8  # on the fitted noise, when suspects are sought
 _FEWEST_TO_JUDGE = 5  # readings
 _FEWEST_VALUES = 6  # with fewer, as of a count or a yes or no, a rare value is not a wild one
@@ -77,7 +79,7 @@ class Robust:
             self._screen(_SUSPECT, _LEAST_FACTOR)
             if np.count_nonzero(before != self.wild) <= np.count_nonzero(before) // 10:
                 break
-        self._screen(_WILD, 1.0)
+        self._screen(_WILD * max(1, len(readings) / _MANY) ** _TAIL, 1.0)
         self._covariances = self._kernel.covariances(self.theta[_KERNEL])
 
     def estimate(self) -> Estimate:
@@ -208,6 +210,8 @@ class Robust:
         factor = max(factor, least, 1e-3)
         spreads = scatter.medians(group, abs(values - medians[group]))
         surprise = gaps / np.maximum(factor * deviations, (counts > 4) * spreads)[group]
+        if np.count_nonzero(surprise[counts[group] > 2] > _WILD) >= _FEW:
+            return surprise  # wild readings are common enough to come twice at a point
         # Of two readings only the farther can be wild, and only if they disagree.
         apart = np.sqrt(2) * spreads / (factor * np.sqrt(noise))
         farther = (values - medians[group]) * (medians - centres)[group] > 0

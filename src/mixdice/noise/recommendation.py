@@ -13,6 +13,8 @@ from mixdice.noise.readings import HUGE, Readings
 
 _MOST_POINTS = 600  # that are modelled
 CAUTION = 1.0  # standard errors that a point must have in hand, over a rival or within a bound
+# Among many readings some rival of a well-measured point is always lucky, and so needs more.
+_MANY, _MOST_CAUTION = 100, 3.0
 
 
 class Recommendation(NamedTuple):
@@ -42,7 +44,10 @@ def recommend(history: History, rows: Array) -> Recommendation:
         expected = np.where(plain, readings.medians, model.expected + excess)
         values = np.where(plain, readings.medians, model.values + excess)
         errors = np.where(plain, 0, np.hypot(model.errors, doubt))
-        allowance = CAUTION * np.where(plain, 0, model.errors + doubt)
+        caution = np.full(len(goals.names), CAUTION)
+        if len(goals.signs) == 1:
+            caution[0] *= np.clip(np.sqrt(len(readings.rows) / _MANY), 1, _MOST_CAUTION)
+        allowance = np.where(plain, 0, caution * model.errors + CAUTION * doubt)
         unreliable = model.is_unreliable(model.known, CONVINCED)
         wild = (model.wild & ~exact).any(axis=1)
         lone = (model.wild & ~exact & (excess[readings.group] == 0)).any(axis=1)

@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 	$(BIN)/mixdice run examples/demo/study.toml
 	$(BIN)/mixdice report examples/demo/study.toml --out report.html
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev

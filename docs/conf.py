@@ -57,8 +57,7 @@ NAVIGATION = {
 def add_navigation(app, name, source):
     if name == root_doc:
         for caption, pages in NAVIGATION.items():
-            paths = [normpath(f"docs/{page}") for page in pages]
-            entries = "\n".join(x for x in paths if any(Path(app.srcdir).glob(f"{x}.*")))
+            entries = "\n".join(normpath(f"docs/{page}") for page in pages)
             source[0] += (
                 f"\n```{{toctree}}\n:caption: {caption}\n:hidden:\n:glob:\n{entries}\n```\n"
             )

@@ -10,42 +10,6 @@ import pytest
 
 import mixdice as md
 
-# STILL TO BE WRITTEN. Each name stands for its members too. Remove it once they all pass.
-UNDOCUMENTED = {
-    "mixdice.Binary",
-    "mixdice.Categorical",
-    "mixdice.Integer",
-    "mixdice.Ordinal",
-    "mixdice.Real",
-    "mixdice.Space",
-    "mixdice.methods.Anneal",
-    "mixdice.methods.Auto",
-    "mixdice.methods.BMDA",
-    "mixdice.methods.Bayes",
-    "mixdice.methods.CMAES",
-    "mixdice.methods.CVDICE",
-    "mixdice.methods.Compose",
-    "mixdice.methods.DICE",
-    "mixdice.methods.DiceCMA",
-    "mixdice.methods.EA",
-    "mixdice.methods.EDAM",
-    "mixdice.methods.MIMIC",
-    "mixdice.methods.Method",
-    "mixdice.methods.Pareto",
-    "mixdice.methods.PcCMSAES",
-    "mixdice.methods.Portfolio",
-    "mixdice.methods.Proposal",
-    "mixdice.methods.Random",
-    "mixdice.methods.Results",
-    "mixdice.methods.Task",
-    "mixdice.methods.UEDA",
-    "mixdice.methods.UMDA",
-    "mixdice.methods.as_method",
-    "mixdice.models.DichotomisedGaussian",
-    "mixdice.models.clip_correlation",
-    "mixdice.models.nearest_correlation",
-}
-
 MODULES = ["", ".methods", ".models", ".problems", ".plots", ".comparison"]
 ADAPTERS = {"optuna": ["MixdiceSampler", "Recommendation"], "sklearn": ["MixdiceSearchCV"]}
 BUILT_BY_MIXDICE = {"mixdice.Result"}  # their constructors are not public
@@ -98,8 +62,9 @@ def arguments(thing):
     return [name for name in inspect.signature(thing).parameters if name != "self"]
 
 
-def faults(name, thing):
-    text = docstring(thing)
+def faults(name, thing, inherited=""):
+    """A method may add a remark of its own to the arguments that its base class describes."""
+    text = docstring(thing) + inherited
     if not text:
         yield f"{name} has no docstring"
     elif name not in BUILT_BY_MIXDICE:
@@ -107,16 +72,15 @@ def faults(name, thing):
         yield from (f"{name} does not describe {x}" for x in arguments(thing) if x not in described)
     if inspect.isclass(thing):
         for member_name, member in members(thing).items():
-            yield from faults(f"{name}.{member_name}", member)
+            bases = (vars(base).get(member_name) for base in thing.__mro__[1:-1])
+            inherited = "".join(f"\n{docstring(x)}" for x in bases if inspect.isfunction(x))
+            yield from faults(f"{name}.{member_name}", member, inherited.rstrip())
 
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_a_public_name_describes_its_arguments_and_members(name):
     found = list(faults(name, PUBLIC[name]))
-    if name in UNDOCUMENTED:
-        assert found, f"{name} is documented now: remove it from UNDOCUMENTED"
-    else:
-        assert not found, "\n".join(found)
+    assert not found, "\n".join(found)
 
 
 @pytest.mark.parametrize("name", PUBLIC)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import mixdice as md
-from mixdice.store import database, snapshot
+from mixdice.store import database, serialization
 
 SPACE = {"x": md.Real(-5, 10), "n": md.Integer(0, 20), "m": md.Categorical(["a", "b", "c"])}
 OPTIONS = {"method": "cmaes+umda", "seed": 0}
@@ -401,9 +401,9 @@ def test_a_file_of_format_1_is_checked_against_the_objective_and_untouched_if_re
 @pytest.mark.parametrize("name", [*md.methods.NAMES, "cmaes+cv-dice"])
 def test_every_method_is_saved_by_a_name_that_no_move_changes(name):
     method = md.methods.as_method(name)
-    text = json.dumps(snapshot.encode(method, pytest.fail))
+    text = json.dumps(serialization.encode(method))
     assert "mixdice" not in text
-    assert snapshot.decode(json.loads(text), pytest.fail) == method
+    assert serialization.decode(json.loads(text)) == method
 
 
 def test_no_flipped_bit_changes_a_trial_in_silence(path):

@@ -243,7 +243,9 @@ def test_ranking_puts_feasible_before_violating_before_failed():
         [[np.inf] * 3, [2, 0, 0], [1, 9, 9], [0, 5, 5], [0, 2, 2], [0, 1, 3], [0, 3, 1]]
     )
     assert ranking.order(scores).tolist() == [5, 6, 4, 3, 2, 1, 0]
-    assert ranking.better(scores[4], scores).tolist() == [True] * 4 + [False] * 3
+    assert [ranking.beats(scores[4].tolist(), x) for x in scores.tolist()] == [True] * 4 + [
+        False
+    ] * 3
 
 
 def test_a_finite_space_is_used_up_without_a_repeat():

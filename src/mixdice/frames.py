@@ -10,8 +10,8 @@ from mixdice.goals import Goals
 from mixdice.history import OUTDATED, STATUSES, History
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space, Variable
+from mixdice.space.labels import Labelled
 from mixdice.space.space import free_name
-from mixdice.space.variables import Labelled
 
 _ABSENT = object()
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mixdice import ranking
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
 
@@ -114,11 +115,8 @@ class Goals:
 
     def scores(self, measured: Array, failed: Array) -> Array:
         """Rows of (violation, objectives to minimize...): finite, or all inf for a failure."""
-        scores = np.zeros((len(measured), 1 + len(self.signs)))
-        values = measured[:, : len(self.signs)] * self.signs
-        np.maximum(values, -LARGEST, out=scores[:, 1:])
-        if self.constraints:
-            scores[:, 0] = np.maximum(self.margins(measured), 0).sum(axis=1)
+        values = np.maximum(measured[:, : len(self.signs)] * self.signs, -LARGEST)
+        scores = ranking.of(values, self.margins(measured) if self.constraints else self._bounds)
         scores[failed] = np.inf
         return scores
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from mixdice import ranking
 from mixdice.goals import Goals, Reading
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
-from mixdice.space.decoding import label_array
 from mixdice.space.encoding import Encoded
+from mixdice.space.labels import Labelled, label_array
 from mixdice.space.tolerance import within_error
-from mixdice.space.variables import Labelled
 
 # An outdated result is an earlier objective's, and a withdrawn one was taken back by the user.
 PENDING, COMPLETE, FAILED, OUTDATED, WITHDRAWN = range(5)
@@ -169,7 +169,7 @@ class History:
 
     def feasible(self, rows: Array) -> Array:
         """Whether each finished trial is complete, inside the space and within the constraints."""
-        return self.inside[rows] & (self.scores(rows)[:, 0] == 0)
+        return self.inside[rows] & ranking.feasible(self.scores(rows))
 
     def finished(self, since: int = 0) -> Array:
         """The rows with a result that counts, good or failed."""

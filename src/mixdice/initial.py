@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,12 @@ from mixdice.result import Trial
 from mixdice.search import Search
 from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded, encode
-from mixdice.space.repair import mend
+from mixdice.space.sampling import find_allowed
+from mixdice.space.subspace import Subspace
 from mixdice.space.tolerance import objection
 
 _MOST_NAMED = 3
-_COMPLETIONS, _MENDINGS = 300, 200  # tries to complete a point so that it obeys `require`
+_COMPLETIONS = 300  # tries to complete a point so that its given variables are switched on
 
 
 class Named(NamedTuple):
@@ -157,26 +159,19 @@ def _legal_points(space: Space, params: list[Params]) -> Array:
 
 
 def _completed(space: Space, given: Params, seed: int) -> Params:
-    """The point with its missing values in mid-range, or else as `require` allows."""
+    """The point with its missing numbers in mid-range, or else as `require` allows."""
     layout, rng = space.layout, np.random.default_rng(seed)
-    unit = rng.random((_COMPLETIONS if space.require or space.conditions.names else 1, len(layout)))
-    unit[0, ~layout.nominal] = 0.5
-    filled = [others | dict(given) for others in space.decoder.dicts(layout.from_unit(unit))]
+    tries = layout.sample(_COMPLETIONS if space.conditions.names else 1, rng)
+    tries[0] = np.where(layout.nominal, tries[0], layout.centre)
+    filled = [others | dict(given) for others in space.decoder.dicts(tries)]
     encoded = encode(space, filled)
-    is_given = np.repeat(
-        [x in given for x in space.variables], [x.width for x in space.variables.values()]
+    is_free = np.array(
+        [name not in given for name, x in space.variables.items() for _ in range(x.width)]
     )
-    # The points in which most of the given values are switched on.
-    switched_on = (space.conditions.mask(encoded.points) & is_given).sum(axis=1)
-    places = np.flatnonzero(switched_on == switched_on.max())
-    if not encoded.exact[places[0]]:
-        return filled[places[0]]
-    points = encoded.points[places]
-    for _ in range(_MENDINGS):
-        shortfall = space.shortfall(points)
-        if shortfall.min() == 0:
-            break
-        closest = np.argsort(shortfall)[:4]
-        mended = mend(space, points[closest], shortfall[closest], rng)[0]
-        points = np.where(is_given, points[closest], mended)
-    return space.decode(points[[space.shortfall(points).argmin()]])[0]
+    # The try in which most of the given values are switched on.
+    at = (space.active(encoded.points) & ~is_free).sum(axis=1).argmax()
+    part = Subspace(space, np.flatnonzero(is_free), encoded.points[at])
+    if encoded.exact[at] and is_free.any() and space.shortfall(encoded.points[[at]]).any():
+        with suppress(InputError):
+            return space.decode(part.complete(find_allowed(part)[None]))[0]
+    return filled[at]

@@ -13,9 +13,10 @@ from mixdice import ranking
 from mixdice.errors import InputError
 from mixdice.history import History
 from mixdice.models.arrays import Array
-from mixdice.space import Layout, Space
+from mixdice.space import Layout, Space, features
 from mixdice.space.repair import repair
 from mixdice.space.sampling import find_allowed
+from mixdice.space.subspace import AnySpace, Subspace
 
 
 class State:
@@ -32,19 +33,36 @@ class State:
 
 
 class Proposal(NamedTuple):
-    points: Array  # (count, columns) floats, legal in the layout
-    notes: Array | None = None  # (count, any) floats that come back with the results
+    """What `Method.propose` returns.
+
+    Args:
+        points: A row of floats for each point, legal in the layout.
+        notes: A row of any floats for each point. They come back with its result.
+    """
+
+    points: Array
+    notes: Array | None = None
 
 
 @dataclass(frozen=True)
 class Results(State):
-    """Finished trials, one a row."""
+    """Finished trials, one a row. They can be indexed as an array is.
+
+    Args:
+        points: What was evaluated.
+        scores: The violation of the bounds, then the objectives with less being better. They reach
+            ±1.8e308, and are infinite for a failure.
+        rows: The trials' ids. A repeat has that of its first evaluation.
+        notes: As proposed. Results that are read from the history have no columns.
+        moved: Whether the point broke `require` and was repaired, so that its notes describe
+            another.
+    """
 
     points: Array
-    scores: Array  # (violation, objectives to minimize...): up to ±1.8e308; all inf if failed
-    rows: Array  # in the history; a repeat has the row of its first evaluation
-    notes: Array  # as proposed; no columns for results read from the history
-    moved: Array  # the point broke `require` and was repaired, so its notes describe another
+    scores: Array
+    rows: Array
+    notes: Array
+    moved: Array
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,6 +72,11 @@ class Results(State):
 
     @staticmethod
     def join(parts: Sequence["Results"]) -> "Results":
+        """Puts results one after the other.
+
+        Args:
+            parts: Results whose notes are equally wide.
+        """
         return Results(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
 
     @property
@@ -63,7 +86,18 @@ class Results(State):
 
     @property
     def failed(self) -> Array:
-        return self.scores[:, 0] == np.inf
+        """Whether each gave no result."""
+        return ranking.failed(self.scores)
+
+    @property
+    def feasible(self) -> Array:
+        """Whether each keeps every bound on the outputs."""
+        return ranking.feasible(self.scores)
+
+    @property
+    def objectives(self) -> Array:
+        """A column for each objective, with its sign turned so that less is better."""
+        return ranking.objectives(self.scores)
 
 
 @dataclass
@@ -74,23 +108,59 @@ class Counters(State):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The problem as a method sees it. Methods only read it."""
+    """The problem as a method sees it. Methods only read it.
+
+    Args:
+        history: Every trial of the study.
+        region: The space, or the part of it that the task is about.
+        budget: The evaluations that the study may spend, if that is known.
+        width: How many evaluations are expected to be under way at once.
+        noisy: Whether a point's results scatter.
+        counters: The search's counts of proposals and restarts.
+    """
 
     history: History
-    layout: Layout
+    region: AnySpace
     budget: int | None = None
-    width: int = 1  # evaluations expected in flight at once
+    width: int = 1
     noisy: bool = False
     counters: Counters = field(default_factory=Counters)
-    columns: Array | None = None  # of the whole space, if this task is a part of it
     _parts: dict[bytes, "Task"] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def space(self) -> Space:
+        """The whole space, also if the task is a part of it."""
         return self.history.space
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The columns that the method sets."""
+        return self.region.layout
+
+    @cached_property
+    def is_part(self) -> bool:
+        """Whether the space has other columns too, which are fixed or another method's."""
+        return self.region is not self.space
+
+    @cached_property
+    def columns(self) -> Array:
+        """Where the task's columns lie in the whole space."""
+        region = self.region
+        return region.columns if isinstance(region, Subspace) else np.arange(len(self.layout))
+
+    @property
+    def trials(self) -> int:
+        """How many trials there are, with those that are pending or were given."""
+        return len(self.history)
+
+    @property
+    def evaluations(self) -> int:
+        """How much of the budget is spent."""
+        return self.history.evaluations
 
     @property
     def objectives(self) -> int:
+        """How many objectives there are."""
         return len(self.history.goals.objectives)
 
     @property
@@ -109,66 +179,114 @@ class Task:
         return self.counters.restarts
 
     def select(self, columns: Array) -> "Task":
-        """The same task, showing only the columns with these indices."""
-        key = columns.tobytes()
-        if key not in self._parts:
-            whole = columns if self.columns is None else self.columns[columns]
-            self._parts[key] = replace(self, layout=self.layout.select(columns), columns=whole)
+        """The same task, for a method that sets only some columns while another sets the rest.
+
+        Args:
+            columns: The indices of the columns to show.
+        """
+        if len(columns) == len(self.layout):
+            return self
+        if (key := columns.tobytes()) not in self._parts:
+            self._parts[key] = replace(self, region=Subspace(self.space, self.columns[columns]))
         return self._parts[key]
 
+    def fix(self, columns: Array, codes: Array) -> "Task":
+        """The same task with some columns fixed. Rules and lookups see the completed points.
+
+        Args:
+            columns: The indices of the columns to hide.
+            codes: The entry that each of them keeps.
+        """
+        rest = getattr(self.region, "rest", None)
+        rest = np.array(self.space.layout.centre if rest is None else rest)
+        rest[self.columns[columns]] = codes
+        return replace(self, region=Subspace(self.space, np.delete(self.columns, columns), rest))
+
     def known(self, since: int = 0) -> Results:
-        """The finished trials from row `since` on, whoever proposed them."""
+        """The finished trials, whoever proposed them.
+
+        Args:
+            since: The id of the first trial to look at.
+        """
         rows = self.history.finished(max(since, 0))
         return self.results(rows[self.history.usable[rows]])
 
     def results(self, rows: Array) -> Results:
-        """The finished trials in these rows."""
+        """Some finished trials.
+
+        Args:
+            rows: Ids of trials.
+        """
         notes, moved = np.empty((len(rows), 0)), np.zeros(len(rows), dtype=bool)
-        return Results(self._points(rows), self.history.scores(rows), rows, notes, moved)
+        return Results(self.points(rows), self.history.scores(rows), rows, notes, moved)
 
     def margins(self, rows: Array) -> Array:
-        """A column for each bound on a measured output: positive where broken, NaN if unknown."""
+        """A column for each bound on a measured output: positive where broken, NaN if unknown.
+
+        Args:
+            rows: Ids of trials.
+        """
         return self.history.goals.margins(self.history.measured[rows])
 
     def pending(self) -> Array:
         """The points that are being evaluated."""
-        return self._points(np.array(sorted(self.history.pending), dtype=np.intp))
+        return self.points(np.array(sorted(self.history.pending), dtype=np.intp))
+
+    def points(self, rows: Array | int) -> Array:
+        """The points of some trials, or the point of one.
+
+        Args:
+            rows: Ids of trials.
+        """
+        points = self.history.points[rows]
+        return (points[..., self.columns] if self.is_part else points).astype(float)
 
     def lookup(self, points: Array) -> Array:
-        """The row of each point that is finished or pending, else -1."""
-        if self.columns is not None:
-            return np.full(len(points), -1)
+        """The id of each point that is finished or pending, else -1.
+
+        Args:
+            points: Points of the task, one a row.
+        """
         index = self.history.index
-        return np.array([index.get(key, -1) for key in self.space.keys(points)], dtype=np.intp)
+        return np.array([index.get(key, -1) for key in self.region.keys(points)], dtype=np.intp)
 
     def allowed(self, points: Array) -> Array:
-        """Whether each point obeys `require`. The search repairs proposals that do not."""
-        if self.columns is not None:
-            return np.ones(len(points), dtype=bool)
-        return self.space.shortfall(points) == 0
+        """Whether each point obeys `require`. The search repairs proposals that do not.
+
+        Args:
+            points: Points of the task, one a row.
+        """
+        return self.region.shortfall(points) == 0
 
     def repair(self, points: Array, rng: Generator) -> Array:
-        """The points, with each that breaks `require` moved to a nearby one that obeys."""
-        if self.columns is not None or not self.space.require:
-            return points
-        return repair(self.space, points, self.anchor, rng)
+        """The points, with each that breaks `require` moved to a nearby one that obeys.
+
+        Args:
+            points: Points of the task, one a row.
+            rng: The source of all randomness.
+        """
+        return repair(self.region, points, self.anchor, rng) if self.region.require else points
 
     @cached_property
     def anchor(self) -> Array:
-        """One point of the whole space that obeys `require`."""
-        return find_allowed(self.space) if self.space.require else self.space.layout.lower
+        """One point that obeys `require`."""
+        return find_allowed(self.region) if self.region.require else self.layout.lower
 
     def active(self, points: Array) -> Array:
-        """For each point and column, whether the variable is switched on."""
-        if self.columns is not None:
-            return np.ones(points.shape, dtype=bool)
-        return self.space.conditions.mask(points)
+        """For each point and column, whether the variable is switched on.
 
-    def _points(self, rows: Array) -> Array:
-        points = self.history.points[rows]
-        return (points if self.columns is None else points[:, self.columns]).astype(
-            float, copy=False
-        )
+        Args:
+            points: Points of the task, one a row.
+        """
+        return self.region.active(points)
+
+    def inputs(self, points: Array) -> Array:
+        """The points as a model takes them: ordered columns in [0, 1], nominal ones as levels.
+
+        Args:
+            points: Points of the task, one a row.
+        """
+        return features.inputs(self.region, points)
 
 
 S = TypeVar("S")
@@ -180,47 +298,116 @@ class Method(State, ABC, Generic[S]):
     No function changes a state or its arrays, and all randomness comes from `rng`.
     """
 
+    # Whether it makes new points only by `layout.sample` and the neighbourhood's moves.
+    works_by_moves: ClassVar[bool] = False
+
     @property
     def name(self) -> str:
+        """What `result.method` and messages call it."""
         return type(self).__name__.lower()
 
     def resolve(self, task: Task) -> "Method[Any]":
-        """The method that will run. Raises `self.refuse(...)` if the task does not suit it."""
+        """The method that will run. Raises `self.refuse(...)` if the task does not suit it.
+
+        Args:
+            task: The problem.
+        """
         return self
+
+    def resolved(self, task: Task) -> "Method[Any]":
+        """What `resolve` gives, if that can search every kind of variable in the task.
+
+        Args:
+            task: The problem.
+        """
+        method = self.resolve(task)
+        for block in () if method.works_by_moves else task.layout.blocks.values():
+            raise self.refuse(f"cannot search a variable of the kind {type(block).__name__}")
+        return method
 
     @abstractmethod
     def start(self, task: Task, warm: Results, rng: Generator) -> S:
-        """A first state near `warm`: earlier results, best first, none failed, often empty."""
+        """A first state.
+
+        Args:
+            task: The problem.
+            warm: Earlier results to start near: best first, none failed, and often none at all.
+            rng: The source of all randomness.
+        """
 
     @abstractmethod
     def propose(self, task: Task, state: S, count: int, rng: Generator) -> Proposal:
-        """Exactly `count` points. May be called several times before the next update."""
+        """New points. It may be called several times before the next update.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+            count: Exactly how many.
+            rng: The source of all randomness.
+        """
 
     @abstractmethod
     def update(self, task: Task, state: S, results: Results, rng: Generator) -> S:
-        """Learns from `generation_size` or more results, in the order they were proposed.
+        """The next state.
 
-        With evaluations in parallel, some were proposed from earlier states.
+        Args:
+            task: The problem.
+            state: The latest state.
+            results: At least `generation_size` results, in the order proposed. With evaluations in
+                parallel, some were proposed from earlier states.
+            rng: The source of all randomness.
         """
 
     def generation_size(self, task: Task, state: S) -> int:
+        """How many results an update needs.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+        """
         return 1
 
     def converged(self, task: Task, state: S) -> bool:
-        """Whether to start again."""
+        """Whether to start again.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+        """
         return False
 
     def hands_over(self, task: Task, state: S) -> bool:
-        """Whether to start again from the best results so far. It is not counted as a restart."""
+        """Whether to start again from the best results so far. It is not counted as a restart.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+        """
         return False
 
     def patience(self, task: Task, state: S) -> int:
-        """How many repeats in a row count as a stall, after which the method starts again."""
+        """How many repeats in a row count as a stall, after which the method starts again.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+        """
         return max(200, 5 * self.generation_size(task, state))
 
     def describe(self, task: Task, state: S) -> Any:
-        """What the method has learned, in the user's terms: `result.model`."""
+        """What the method has learned, in the user's terms: `result.model`.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+        """
         return None
 
     def refuse(self, reason: str, instead: str = "auto") -> InputError:
+        """The error for a task that does not suit the method.
+
+        Args:
+            reason: What it cannot do, as in `"needs discrete variables"`.
+            instead: The name of a method that can.
+        """
         return InputError(f"The method {self.name!r} {reason}. Use method={instead!r}.")

@@ -1,4 +1,4 @@
-"""The order of results, for every method.
+"""Scores: how they are made, read and compared, for every method.
 
 A score is a row (violation, objectives to minimize...). Less violation wins, then the objectives
 decide; a failure is inf throughout and comes last.
@@ -8,6 +8,54 @@ import numpy as np
 
 from mixdice.models.arrays import Array
 
+LARGEST = 1e100  # models clip to it, which leaves room to square
+Pair = tuple[float, float]  # a violation and one value, which compare as scores do
+FAILED: Pair = (np.inf, np.inf)
+
+
+def of(objectives: Array, margins: Array) -> Array:
+    """Scores from objectives to minimize, and a column of signed margins for each limit."""
+    scores = np.zeros((len(objectives), 1 + objectives.shape[1]))
+    scores[:, 1:] = objectives
+    if margins.size:
+        scores[:, 0] = np.maximum(margins, 0).sum(axis=1)
+    return scores
+
+
+def violation(scores: Array) -> Array:
+    return scores[:, 0]
+
+
+def objectives(scores: Array) -> Array:
+    return scores[:, 1:]
+
+
+def feasible(scores: Array) -> Array:
+    return scores[:, 0] == 0
+
+
+def failed(scores: Array) -> Array:
+    return scores[:, 0] == np.inf
+
+
+def value(scores: Array) -> Array:
+    """One number for each score. Several objectives count by their mean."""
+    count = scores.shape[1] - 1
+    return scores[:, 1] if count == 1 else (scores[:, 1:] / count).sum(axis=1)
+
+
+def pairs(scores: Array) -> list[Pair]:
+    return list(zip(scores[:, 0].tolist(), value(scores).tolist()))
+
+
+def clipped(values: Array) -> Array:
+    return np.maximum(np.minimum(values, LARGEST), -LARGEST)
+
+
+def beats(first: list[float], second: list[float]) -> bool:
+    """Whether one score is strictly better than another, or dominates it."""
+    return first < second and (first[0] < second[0] or all(map(float.__le__, first, second)))
+
 
 def order(scores: Array) -> Array:
     """Indices from best to worst. Several objectives go by Pareto rank, then by isolation."""
@@ -16,30 +64,21 @@ def order(scores: Array) -> Array:
     import moocore
 
     ranks, isolation = np.zeros((2, len(scores)))
-    feasible = np.flatnonzero(scores[:, 0] == 0)
-    if len(feasible):
-        ranks[feasible] = moocore.pareto_rank(scores[feasible, 1:])
-        isolation[feasible] = _crowding_distance(scores[feasible, 1:], ranks[feasible])
+    if len(at := np.flatnonzero(feasible(scores))):
+        ranks[at] = moocore.pareto_rank(scores[at, 1:])
+        isolation[at] = _crowding_distance(scores[at, 1:], ranks[at])
     return np.lexsort((-isolation, ranks, scores[:, 0]))
-
-
-def better(first: Array, second: Array) -> Array:
-    """Whether `first` is strictly better than (or dominates) `second`. Broadcasts over rows."""
-    less, equal = first < second, first == second
-    dominates = less[..., 1:].any(axis=-1) & (less | equal).all(axis=-1)
-    return less[..., 0] | dominates
 
 
 def front(scores: Array) -> Array:
     """Indices of the feasible results that no other beats; of equal ones, the first."""
-    feasible = np.flatnonzero(scores[:, 0] == 0)
-    if not len(feasible):
-        return feasible
+    if not len(at := np.flatnonzero(feasible(scores))):
+        return at
     if scores.shape[1] == 2:
-        return feasible[[scores[feasible, 1].argmin()]]
+        return at[[scores[at, 1].argmin()]]
     import moocore
 
-    return feasible[moocore.is_nondominated(scores[feasible, 1:])]
+    return at[moocore.is_nondominated(scores[at, 1:])]
 
 
 def _crowding_distance(values: Array, ranks: Array) -> Array:

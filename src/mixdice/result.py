@@ -223,7 +223,7 @@ class Result:
         history, rows = self.history, self._complete(inside=False)
         scores = history.scores(rows)
         front = self.front[1]
-        unbeaten = scores[:, 0] == 0
+        unbeaten = ranking.feasible(scores)
         for best in history.goals.scores(front, np.zeros(len(front), dtype=bool)):
             unbeaten &= (scores < best).any(axis=1)
         best_first = rows[unbeaten][ranking.order(scores[unbeaten])[:_MOST_SET_ASIDE]]
@@ -298,11 +298,12 @@ class Result:
             return self._recommendation.rows, self._recommendation.measured
         history = self.history
         rows = self.rows[history.inside[self.rows]]
-        measured, scores = history.measured[rows], history.scores(rows)
+        rows = rows[history.feasible(rows)]
+        measured = history.measured[rows]
         # Methods see -inf as a large number; the answer must tell them apart.
-        scores[:, 1:] = measured[:, : len(self.objectives)] * history.goals.signs
-        front = ranking.front(scores)
-        front = front[np.argsort(scores[front, 1])]
+        values = measured[:, : len(self.objectives)] * history.goals.signs
+        front = ranking.front(ranking.of(values, np.empty(0)))
+        front = front[np.argsort(values[front, 0])]
         return rows[front], measured[front]
 
     @cached_property

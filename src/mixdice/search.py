@@ -267,8 +267,8 @@ def solve(
 ) -> Results:
     """Minimizes a cheap function of points, such as an acquisition. Returns all its results."""
     history = History(space, Goals({"value": "min"}))
-    task = Task(history, space.layout, budget)
-    search = Search(method.resolve(task), task, rng)
+    task = Task(history, space, budget)
+    search = Search(method.resolved(task), task, rng)
     while rows := search.take(budget - len(history), fill=False):
         values = cost(history.points[rows].astype(float))
         history.finish_batch(rows, history.goals.read_batch(values, len(rows)), 0.0)

@@ -29,8 +29,8 @@ class Settings:
     def new_search(self, history: History | None = None) -> Search:
         """A search that has not started. Raises if the method does not suit the problem."""
         history = History(self.space, self.goals) if history is None else history
-        task = Task(history, self.space.layout, self.budget, self.width, bool(self.noisy))
-        return Search(self.method.resolve(task), task, self.generator(0), repeats=self.repeats)
+        task = Task(history, self.space, self.budget, self.width, bool(self.noisy))
+        return Search(self.method.resolved(task), task, self.generator(0), repeats=self.repeats)
 
     def generator(self, trials: int) -> np.random.Generator:
         """The random stream of a search that starts after so many trials."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mixdice import ranking
 from mixdice.errors import InputError, positive_number
 from mixdice.keeper import Keeper
 from mixdice.models.arrays import Array
@@ -65,7 +66,7 @@ class StoppingRules:
     def _check_target(self, keeper: Keeper, rows: Array, target: float) -> None:
         history = keeper.search.history
         scores, sign = history.scores(rows), history.goals.signs[0]
-        good = (scores[:, 0] == 0) & (scores[:, 1] <= target * sign) & history.inside[rows]
+        good = history.feasible(rows) & (ranking.value(scores) <= target * sign)
         if self.reason or not good.any() or len(history) < _GROWTH * self._estimated_at:
             return
         result = keeper.result()

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixdice.space import Categorical, Integer, Params, Real, Space, Variable
 from mixdice.space.encoding import encode
-from mixdice.space.variables import MAX_LEVELS
+from mixdice.space.numeric import MAX_LEVELS
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution

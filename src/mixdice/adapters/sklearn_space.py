@@ -12,7 +12,7 @@ from scipy import stats
 
 from mixdice.errors import InputError
 from mixdice.space import Categorical, Integer, Ordinal, Params, Real, Space, Variable
-from mixdice.space.variables import label_key
+from mixdice.space.labels import label_key
 
 _BRANCH = "dict"
 _TAIL = 0.001  # left out at each end of a distribution, which may have no bounds

@@ -15,13 +15,12 @@ from mixdice.errors import InputError, nearest
 from mixdice.goals import Bounds, Goals
 from mixdice.methods import as_method
 from mixdice.protocol import Method
-from mixdice.space import Binary, Categorical, Integer, Ordinal, Real, Space, Variable
+from mixdice.space import Space, Variable
 
 MAX_MEGABYTES = 10
 
 _Number = int | float
 _Table = dict[str, Any]
-_Label = str | bool | int | float
 _Types = Mapping[str, Any]
 
 # Keywords of `Study`, further keywords of `optimize`, and what describes the objective.
@@ -62,16 +61,6 @@ _KEYS: _Types = {
     "executor": str,
 }
 
-_RANGE: _Types = {"low": _Number, "high": _Number, "step": _Number, "log": bool}
-_LABELS = list[_Label | list[_Label]]
-# type: (class, its keys, the keys that must be given)
-_KINDS: dict[str, tuple[type[Variable], _Types, list[str]]] = {
-    "real": (Real, _RANGE, ["low", "high"]),
-    "integer": (Integer, _RANGE, ["low", "high"]),
-    "ordinal": (Ordinal, {"levels": _LABELS}, ["levels"]),
-    "categorical": (Categorical, {"choices": _LABELS}, ["choices"]),
-    "binary": (Binary, {}, []),
-}
 _TYPE_WORDS = {"str": "text", "int": "whole number", "float": "number", "object": "table"}
 
 
@@ -156,13 +145,14 @@ def _variable(name: str, entry: Any) -> Variable:
     where = f"variables.{name}."
     if not isinstance(entry, dict):
         raise InputError(f'write {where[:-1]} as in {{ type = "real", low = 0, high = 1 }}.')
-    shared = {"type": str, "size": int, "when": _Table}
-    any_kind = {key: hint for _, keys, _ in _KINDS.values() for key, hint in keys.items()}
+    kinds, shared = Variable.kinds, {"type": str, "size": int, "when": _Table}
+    any_kind = {key: x for kind in kinds.values() for key, x in kind.config_keys.items()}
     word = _checked(entry, shared | any_kind, where, ["type"])["type"]
-    if word.lower() not in _KINDS:
-        raise InputError(f"{where}type cannot be {word!r}. {nearest(word, _KINDS)}")
-    kind, keys, required = _KINDS[word.lower()]
-    _checked(entry, {**keys, **shared}, where, required)
+    if word.lower() not in kinds:
+        raise InputError(f"{where}type cannot be {word!r}. {nearest(word, kinds)}")
+    kind = kinds[word.lower()]
+    required = [x.name for x in dataclasses.fields(kind) if x.default is dataclasses.MISSING]
+    _checked(entry, {**kind.config_keys, **shared}, where, required)
     return kind(**{key: value for key, value in entry.items() if key != "type"})
 
 

@@ -72,13 +72,13 @@ def measure(
         trace = _Recorder(problem, goals, budget, target, watch).run(method, seed)
     fields = {"evaluations": len(trace.scores), "seconds": round(watch.read(), 6)}
     if len(goals.signs) > 1:
-        front = trace.scores[ranking.front(trace.scores), 1:]
+        front = ranking.objectives(trace.scores)[ranking.front(trace.scores)]
         return fields | {"front": (front * goals.signs).tolist()}
     if options.get("noisy"):
         at, scores = np.array([len(trace.scores)]), _judge(problem, goals, trace.answer)
     else:
         at, scores = np.arange(1, len(trace.scores) + 1), trace.scores
-    best = np.minimum.accumulate(np.where(scores[:, 0] == 0, scores[:, 1], np.inf))
+    best = np.minimum.accumulate(np.where(ranking.feasible(scores), ranking.value(scores), np.inf))
     improved = best < np.append(np.inf, best[:-1])
     return fields | {"at": at[improved].tolist(), "values": (best[improved] * goals.signs).tolist()}
 
@@ -147,13 +147,14 @@ class _Recorder:
 
     def _record(self, arrays: Mapping[str, Any], scores: Array) -> None:
         # Checking a point costs more than most objectives, so only contenders are checked.
-        contenders = (scores[:, 0] == 0) & (scores[:, 1] < self._least)
+        values = ranking.objectives(scores)[:, 0]
+        contenders = ranking.feasible(scores) & (values < self._least)
         for row in np.flatnonzero(contenders):
             point = {name: np.array(values[row])[()] for name, values in arrays.items()}
             if not self._obeys_requirements(point):
                 scores[row] = np.inf
-            elif scores.shape[1] == 2 and scores[row, 1] < self._least:
-                self._least, self._answer = scores[row, 1], point
+            elif scores.shape[1] == 2 and values[row] < self._least:
+                self._least, self._answer = values[row], point
         self._scores.append(scores)
         self._left -= len(scores)
 

@@ -33,7 +33,12 @@ __all__ = ["NAMES", "Method", "Proposal", "Results", "State", "Task", "as_method
 
 
 def as_method(method: str | Method[Any]) -> Method[Any]:
-    """The method with this name, or pair of names as in "cmaes+umda", with its default options."""
+    """A method with its default options.
+
+    Args:
+        method: A name, a pair of names as in `"cmaes+umda"`, or a method, which is returned as it
+            is.
+    """
     if isinstance(method, Method):
         return method
     if not isinstance(method, str):

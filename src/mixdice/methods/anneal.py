@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from mixdice import ranking
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
-from mixdice.space import Layout
+from mixdice.ranking import FAILED, Pair
+from mixdice.space import Layout, neighbourhood
 
+# Tuning numbers: none is a paper's; they were chosen on instances 1 to 5 of the discrete track.
 # The share of uphill moves that pass at the start of a long cycle, and at the end of any.
 _HOTTEST, _COLDEST = 0.2, 0.004
 _SWEEPS_WITHOUT_BUDGET = 10
 _MOST_AT_ONCE = 16
-_PARTNERS = 32
+_PARTNERS = 32  # second moves that are tried for one that breaks `require`
+_SMOOTHING, _STEERING = 0.02, 0.01  # rates for the share that passes, and for the temperature
+_WASTED = 0.3  # passing moves that one batch may expect
 
 SEVERAL = -1  # in place of the column of a move
 _WISHED = -1  # and then in place of its level
-Score = tuple[float, float]  # violation and value
-_FAILED = (math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Chain(State):
 
     cycle: Cycle
     point: Array
-    score: Score
+    score: Pair
     wish: Array
     overdue: bool  # whether the wish is yet to be tried
     trials: int  # the length of the history at the last update,
@@ -57,13 +60,13 @@ class Chain(State):
     @property
     def size(self) -> int:
         """While few moves pass, several can start from one point at little loss."""
-        return 1 + int(min(0.3 / (self.moving + 1e-9), _MOST_AT_ONCE - 1))
+        return 1 + int(min(_WASTED / (self.moving + 1e-9), _MOST_AT_ONCE - 1))
 
     def propose(self, task: Task, count: int, rng: Generator) -> Proposal:
         layout, sweep = task.layout, self.cycle.sweep
         notes = np.empty((count, 4))
         notes[:] = SEVERAL, 0, *self.score
-        if self.score == _FAILED and self.age:
+        if self.score == FAILED and self.age:
             return Proposal(layout.sample(count, rng), notes)
         points = np.repeat(self.point[None], count, axis=0)
         for at, point in enumerate(points):
@@ -77,7 +80,8 @@ class Chain(State):
                 point[:] = points[rng.integers(at)]
             else:
                 notes[at, :2] = column, point[column]
-            point[column] = _other_level(layout, column, point.item(column), lap + column, rng)
+            if not neighbourhood.in_turn(layout, point, column, lap + column, rng):
+                notes[at, 0] = SEVERAL
         if task.space.require:
             _pair_up(task, points, notes, rng)
         return Proposal(points, notes)
@@ -86,18 +90,18 @@ class Chain(State):
         share, point, score, wish = self.cycle.share(self.age), self.point, self.score, self.wish
         temperature, moving = self.temperature, self.moving
         for candidate, new, (column, level, *before), moved in zip(
-            results.points, scores_of(results.scores), results.notes.tolist(), results.moved
+            results.points, ranking.pairs(results.scores), results.notes.tolist(), results.moved
         ):
             old = score if before[0] == math.inf else (before[0], before[1])  # it was not yet known
-            passed = new <= old and new != _FAILED
+            passed = new <= old and new != FAILED
             if share and new[0] == old[0] and new[1] > old[1]:
                 chance, temperature = _metropolis(new[1] - old[1], temperature, share)
                 passed = rng.random() < chance
-            moving += 0.02 * (passed - moving)
+            moving += _SMOOTHING * (passed - moving)
             if passed and (new < score or score == old):
                 point, score = candidate, new
             if (
-                score == _FAILED
+                score == FAILED
                 or moved
                 or (column == SEVERAL and not (passed and level == _WISHED))
             ):
@@ -105,7 +109,7 @@ class Chain(State):
             elif passed and column != SEVERAL:
                 wish = wish.copy()
                 wish[int(column)] = candidate[int(column)]
-        trials = len(task.history)
+        trials = task.trials
         turn = self.turn + max(task.proposed - self.proposed - self.overdue, 0)
         # Known points cost no evaluation, but they do cost time.
         age = self.age + max(trials - self.trials, len(results) / 4)
@@ -133,6 +137,8 @@ class Anneal(Method[Chain]):
     The temperature is steered so that a falling share of the uphill moves pass. One cycle of
     cooling takes the whole budget; without a budget, each is twice as long as the last.
     """
+
+    works_by_moves = True
 
     def resolve(self, task: Task) -> Method[Any]:
         if task.layout.real.any():
@@ -163,16 +169,16 @@ class Anneal(Method[Chain]):
 
 def begin(task: Task, start: Results | Array, length: float, heat: float, rng: Generator) -> Chain:
     """A chain from a point, or from the first of some results; from anywhere if there are none."""
-    layout, score = task.layout, _FAILED
+    layout, score = task.layout, FAILED
     if not isinstance(start, Results):
         point = start.astype(float)
     elif len(start):
-        point, score = start.points[0], scores_of(start.scores[:1])[0]
+        point, score = start.points[0], ranking.pairs(start.scores[:1])[0]
     else:
         point = layout.sample(1, rng)[0]
     sweep = rng.permutation(np.flatnonzero(layout.levels >= min(2, layout.levels.max())))
-    cycle, untried = Cycle(sweep, length, heat), score == _FAILED
-    return Chain(cycle, point, score, point, untried, len(task.history), task.proposed)
+    cycle, untried = Cycle(sweep, length, heat), score == FAILED
+    return Chain(cycle, point, score, point, untried, task.trials, task.proposed)
 
 
 def heat_for(layout: Layout, length: float) -> float:
@@ -181,21 +187,14 @@ def heat_for(layout: Layout, length: float) -> float:
 
 
 def evaluations_left(task: Task, otherwise: float) -> float:
-    left = 0 if task.budget is None else task.budget - task.history.evaluations
+    left = 0 if task.budget is None else task.budget - task.evaluations
     return left if left > 0 else otherwise
-
-
-def scores_of(scores: Array) -> list[Score]:
-    """Several objectives count by their mean."""
-    if scores.shape[1] > 2:
-        scores = np.column_stack([scores[:, 0], (scores[:, 1:] / scores[0, 1:].size).sum(axis=1)])
-    return list(map(tuple, scores.tolist()))
 
 
 def count_moves(layout: Layout) -> int:
     """Roughly how many different moves there are from a point."""
     steps = np.minimum(layout.levels - 1, 3 * np.log2(layout.levels))
-    return max(1, int(np.where(layout.nominal, layout.levels - 1, steps).sum()))
+    return max(1, int(neighbourhood.count_moves(layout, steps).sum()))
 
 
 def _metropolis(rise: float, temperature: float, share: float) -> tuple[float, float]:
@@ -205,18 +204,7 @@ def _metropolis(rise: float, temperature: float, share: float) -> tuple[float, f
     chance = math.exp(-min(rise / temperature, 700.0))
     # A rare easy move says much when few should pass, but must not quench the chain.
     error = max(1 - chance / share, -20.0)
-    return chance, min(temperature * math.exp(0.01 * error), 1e300)
-
-
-def _other_level(layout: Layout, column: int, level: float, lap: int, rng: Generator) -> float:
-    """Each other level in turn; among many ordered ones, a step that is uniform on a log scale."""
-    levels = layout.levels.item(column)
-    if levels <= 4 or layout.nominal[column]:
-        return (level + 1 + lap % max(levels - 1, 1)) % levels
-    upwards = level == 0 or (level < levels - 1 and rng.random() < 0.5)
-    room = levels - 1 - level if upwards else level
-    step = min(int((room + 1) ** rng.random()), room)
-    return level + step if upwards else level - step
+    return chance, min(temperature * math.exp(_STEERING * error), 1e300)
 
 
 def _pair_up(task: Task, points: Array, notes: Array, rng: Generator) -> None:
@@ -226,9 +214,7 @@ def _pair_up(task: Task, points: Array, notes: Array, rng: Generator) -> None:
         return
     tries = np.repeat(points[broken], _PARTNERS, axis=0)
     at, columns = np.arange(len(tries)), rng.integers(len(layout), size=len(tries))
-    levels, ordered = layout.levels[columns], layout.ordinal[columns]
-    steps = np.where(ordered, rng.choice([-1, 1], len(at)), rng.integers(1, np.maximum(levels, 2)))
-    tries[at, columns] = (tries[at, columns] + steps) % levels
+    neighbourhood.change(layout, tries, (at, columns), rng, neighbourhood.near_level)
     mends = task.allowed(tries) & (columns != notes[broken, 0].repeat(_PARTNERS))
     mends = mends.reshape(len(broken), _PARTNERS)
     mended = mends.any(axis=1)

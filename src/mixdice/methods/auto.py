@@ -17,7 +17,7 @@ _MEDIUM_BUDGET, _HEAD_START = 1000, 120
 
 @dataclass(frozen=True)
 class Auto(Random):
-    """Stands for the method that `resolve` picks, and never runs itself."""
+    """The default. It picks a method by the variables, the objectives and the budget."""
 
     def resolve(self, task: Task) -> Method[Any]:
         return _choose(task).resolve(task)

@@ -13,6 +13,7 @@ from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
+# The rates of CMA-ES are its authors' and stand in the model. These limits are ours, for its cost.
 _DIAGONAL_ABOVE = 200
 _MOST_FULL_COLUMNS = 5000
 _MOST_DOUBLINGS = 7
@@ -29,8 +30,9 @@ class CMAESState(State):
 class CMAES(Method[CMAESState]):
     """A Gaussian that learns its own scales and correlations. Ordered levels are rounded.
 
-    population: Points in a generation of the first run; it doubles at each restart.
-    diagonal: Learn no correlations, at a cost linear in the variables. The default above 200.
+    Args:
+        population: Points in a generation of the first run; it doubles at each restart.
+        diagonal: Learn no correlations, at a cost linear in the variables. The default above 200.
     """
 
     population: int | None = None
@@ -93,7 +95,7 @@ class CMAES(Method[CMAESState]):
         first = int(self.population or cma.default_population(len(task.space.layout)))
         grown = first * 2 ** (task.restarts % (_MOST_DOUBLINGS + 1))
         if task.budget is not None:
-            grown = min(grown, (task.budget - task.history.evaluations) // 50)
+            grown = min(grown, (task.budget - task.evaluations) // 50)
         return max(first, grown, task.width)
 
 

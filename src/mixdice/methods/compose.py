@@ -31,13 +31,21 @@ class Compose(Method[Parts]):
 
     To each, the other's choices are noise. The continuous method decides on restarts.
 
-    continuous, discrete: Names or methods.
-    most_levels: An ordered variable with more levels than this goes to the continuous method.
+    Args:
+        continuous: The name of the method for the reals, or the method itself.
+        discrete: The same for the other variables.
+        most_levels: An ordered variable with more levels than this goes to the continuous method.
+
+    Example:
+        >>> import mixdice as md
+        >>> md.methods.Compose("cmaes", md.methods.CVDICE(repair="nearest")).name
+        'cmaes+cv-dice'
     """
 
     continuous: Any = "cmaes"
     discrete: Any = "umda"
     most_levels: int = 5
+    works_by_moves = True  # each part answers for itself
 
     def __post_init__(self) -> None:
         whole_number("most_levels", self.most_levels)
@@ -52,7 +60,7 @@ class Compose(Method[Parts]):
         parts: dict[str, Any] = {}
         for role, columns in self._shares(task).items():
             try:
-                parts[role] = getattr(self, role).resolve(_view(task, columns))
+                parts[role] = getattr(self, role).resolved(task.select(columns))
             except InputError as error:
                 raise InputError(f"In {self.name!r}, as the {role} method: {error}") from None
         if len(parts) == 2 and getattr(parts["discrete"], "population", 0) is None:
@@ -65,7 +73,7 @@ class Compose(Method[Parts]):
     def start(self, task: Task, warm: Results, rng: Generator) -> Parts:
         parts = []
         for role, columns in self._shares(task).items():
-            view, method = _view(task, columns), getattr(self, role)
+            view, method = task.select(columns), getattr(self, role)
             state = method.start(view, replace(warm, points=warm.points[:, columns]), rng)
             parts.append(Part(role, columns, state, (), method.generation_size(view, state)))
         return tuple(parts)
@@ -75,7 +83,7 @@ class Compose(Method[Parts]):
         points, notes = np.empty((count, len(task.layout))), []
         for part in state:
             method = getattr(self, part.role)
-            own, own_notes = method.propose(_view(task, part.columns), part.state, count, rng)
+            own, own_notes = method.propose(task.select(part.columns), part.state, count, rng)
             if np.shape(own) != (count, len(part.columns)):
                 raise InputError(
                     f"The method {method.name!r} must propose a ({count}, {len(part.columns)}) "
@@ -101,18 +109,21 @@ class Compose(Method[Parts]):
     def converged(self, task: Task, state: Parts) -> bool:
         lead = state[0]
         method = getattr(self, lead.role)
-        return not lead.waiting and method.converged(_view(task, lead.columns), lead.state)
+        return not lead.waiting and method.converged(task.select(lead.columns), lead.state)
+
+    def hands_over(self, task: Task, state: Parts) -> bool:
+        return any(getattr(self, x.role).hands_over(task.select(x.columns), x.state) for x in state)
 
     def patience(self, task: Task, state: Parts) -> int:
         return max(
-            getattr(self, part.role).patience(_view(task, part.columns), part.state)
+            getattr(self, part.role).patience(task.select(part.columns), part.state)
             for part in state
         )
 
     def describe(self, task: Task, state: Parts) -> dict[str, Any]:
         """Each part's model; None for a part that has no variables."""
         return {"continuous": None, "discrete": None} | {
-            part.role: getattr(self, part.role).describe(_view(task, part.columns), part.state)
+            part.role: getattr(self, part.role).describe(task.select(part.columns), part.state)
             for part in state
         }
 
@@ -128,7 +139,7 @@ class Compose(Method[Parts]):
         waiting, missing = (*part.waiting, results), part.missing - len(results)
         if missing > 0:
             return Part(part.role, part.columns, part.state, waiting, missing)
-        view, method = _view(task, part.columns), getattr(self, part.role)
+        view, method = task.select(part.columns), getattr(self, part.role)
         whole = Results.join(waiting) if part.waiting else results
         own = Results(
             whole.points[:, part.columns],
@@ -139,7 +150,3 @@ class Compose(Method[Parts]):
         )
         state = method.update(view, part.state, own, rng)
         return Part(part.role, part.columns, state, (), method.generation_size(view, state))
-
-
-def _view(task: Task, columns: Array) -> Task:
-    return task if len(columns) == len(task.layout) else task.select(columns)

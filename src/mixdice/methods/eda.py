@@ -17,7 +17,13 @@ from mixdice.protocol import Task
 class DICE(EDA):
     """Learns the correlation of every pair of variables, as a Gaussian cut into levels.
 
-    repair: What makes the correlations consistent: "clip", "shift", "nearest" or "weighted".
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+        repair: What makes the correlations consistent: "clip", "shift", "nearest" or "weighted".
     """
 
     repair: str = "clip"
@@ -37,8 +43,14 @@ class DICE(EDA):
 class CVDICE(EDA):
     """DICE for categories: learns the correlation of every pair of levels.
 
-    repair: As for `DICE`. By default "shift", and "clip" in a composition.
-    sampling: How one level of a variable is picked: "pareto", or sequential "poisson" sampling.
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+        repair: As for `DICE`. By default "shift", and "clip" in a composition.
+        sampling: How one level of a variable is picked: "pareto", or sequential "poisson" sampling.
     """
 
     repair: str | None = None
@@ -55,7 +67,7 @@ class CVDICE(EDA):
 
     def resolve(self, task: Task) -> EDA:
         super().resolve(task)
-        return self if self.repair or task.columns is None else replace(self, repair="clip")
+        return self if self.repair or not task.is_part else replace(self, repair="clip")
 
     def model(self, levels: Array) -> Model:
         return OneHotGaussian(OneHot(levels), self.repair or "shift", self.sampling)
@@ -63,7 +75,15 @@ class CVDICE(EDA):
 
 @dataclass(frozen=True, kw_only=True)
 class UEDA(EDA):
-    """Learns each variable by itself."""
+    """Learns each variable by itself.
+
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+    """
 
     def feature_count(self, levels: Array) -> int:
         return 0
@@ -76,7 +96,13 @@ class UEDA(EDA):
 class MIMIC(EDA):
     """Learns the pairs with the most mutual information.
 
-    structure: They form a "tree", as in the DICE paper's experiments, or De Bonet's "chain".
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+        structure: They form a "tree", as in the DICE paper's experiments, or De Bonet's "chain".
     """
 
     structure: str = "tree"
@@ -91,7 +117,15 @@ class MIMIC(EDA):
 
 @dataclass(frozen=True, kw_only=True)
 class BMDA(EDA):
-    """Learns the tree of pairs with the largest chi-squared statistics."""
+    """Learns the tree of pairs with the largest chi-squared statistics.
+
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+    """
 
     def model(self, levels: Array) -> Model:
         return Trees(OneHot(levels), "chi-squared")
@@ -99,7 +133,16 @@ class BMDA(EDA):
 
 @dataclass(frozen=True, kw_only=True)
 class EDAM(EDA):
-    """Samples from a mixture of random `trees`, drawn anew in each generation."""
+    """Samples from a mixture of random trees, drawn anew in each generation.
+
+    Args:
+        population: Points in a generation; by default 200, or twice the partner's in a composition.
+        selection: The share of a generation that the model learns from.
+        decay: The weight τ of earlier generations; by default 0.75, or 0.5 in a composition.
+        mutation: The chance that a point is a member with one variable changed; by default 0.5, or
+            0.15 in a composition.
+        trees: How many trees.
+    """
 
     trees: int = 10
 

@@ -13,8 +13,9 @@ from mixdice.methods.eda_summary import Summary, summarize
 from mixdice.models.arrays import Array
 from mixdice.models.marginals import frequencies
 from mixdice.protocol import Method, Proposal, Results, State, Task
-from mixdice.space import Layout
+from mixdice.space import Layout, neighbourhood
 
+# Tuning numbers: the paper's (section 5.1), and ours from the compositions' benchmark.
 PAPER_POPULATION = 200
 _PAPER = {"decay": 0.75, "mutation": 0.5}
 # To the other part of a composition, levels that keep changing are noise.
@@ -51,15 +52,7 @@ class Generation(State):
 
 @dataclass(frozen=True, kw_only=True)
 class EDA(Method[Generation]):
-    """An estimation of distribution algorithm. The defaults are the paper's settings.
-
-    population: Points in a generation; by default 200.
-    selection: The share of a generation that the model learns from.
-    decay: The weight τ of earlier generations; by default 0.75.
-    mutation: The chance that a point is a member with one variable changed; by default 0.5.
-
-    As a part of a `Compose`, the defaults are its population, decay 0.5 and mutation 0.15.
-    """
+    """An estimation of distribution algorithm. The defaults are the paper's settings."""
 
     population: int | None = None
     selection: float = 0.5
@@ -76,14 +69,27 @@ class EDA(Method[Generation]):
             _check_share("decay", self.decay, excluded=1)
 
     @abstractmethod
-    def model(self, levels: Array) -> Model: ...
+    def model(self, levels: Array) -> Model:
+        """The model that it learns and samples from.
+
+        Args:
+            levels: How many levels each variable has.
+        """
 
     def feature_count(self, levels: Array) -> int:
-        """The side of the covariance matrix, known without building the model."""
+        """The side of the covariance matrix, known without building the model.
+
+        Args:
+            levels: How many levels each variable has.
+        """
         return int(levels.sum())
 
     def table_size(self, levels: Array) -> int:
-        """The entries of the largest array that the model makes."""
+        """The entries of the largest array that the model makes.
+
+        Args:
+            levels: How many levels each variable has.
+        """
         return self.feature_count(levels) ** 2
 
     def resolve(self, task: Task) -> "EDA":
@@ -117,7 +123,10 @@ class EDA(Method[Generation]):
             return Proposal(task.layout.sample(count, rng))
         points = state.population[rng.permutation(max(count, members))[:count] % members]
         mutated = rng.random(count) < self._rate("mutation", task)
-        _mutate(points, np.flatnonzero(mutated), levels, rng)
+        if len(free := np.flatnonzero(levels > 1)):
+            rows = np.flatnonzero(mutated)
+            at = rows, free[(rng.random(len(rows)) * len(free)).astype(int)]
+            neighbourhood.change(task.layout, points, at, rng)
         if fresh := count - int(np.count_nonzero(mutated)):
             model = self.model(levels)
             points[~mutated] = model.sample(state.marginals, state.covariance, fresh, rng)
@@ -143,7 +152,7 @@ class EDA(Method[Generation]):
         return int(self.population or PAPER_POPULATION)
 
     def _rate(self, option: str, task: Task) -> float:
-        given, defaults = getattr(self, option), _PAPER if task.columns is None else _COMPOSED
+        given, defaults = getattr(self, option), _COMPOSED if task.is_part else _PAPER
         return defaults[option] if given is None else float(given)
 
     def _learn(self, task: Task, state: Generation, points: Array, population: Array) -> Generation:
@@ -167,16 +176,6 @@ def _uniform(layout: Layout) -> Array:
     """The marginals of `layout.sample`."""
     edges = np.minimum.outer(np.arange(layout.levels.max() + 1), layout.levels) - 0.5
     return np.diff(layout.to_unit(edges).T)
-
-
-def _mutate(points: Array, rows: Array, levels: Array, rng: Generator) -> None:
-    """Gives one variable in each of these rows any other level."""
-    free = np.flatnonzero(levels > 1)
-    if len(free):
-        which, how_far = rng.random((2, len(rows)))
-        columns = free[(which * len(free)).astype(int)]
-        shifts = 1 + (how_far * (levels[columns] - 1)).astype(int)
-        points[rows, columns] = (points[rows, columns] + shifts) % levels[columns]
 
 
 def _check_share(name: str, value: object, excluded: int | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What an estimation of distribution algorithm has learned, in the user's names and labels."""
+"""What a method has learned, in the user's names and labels."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.methods import columns
 from mixdice.models.arrays import Array
 from mixdice.protocol import Task
 
@@ -22,6 +21,23 @@ class Summary:
     dependencies: dict[str, dict[str, float]]
 
 
+def column_names(task: Task) -> list[str]:
+    whole = task.space.column_names
+    return [whole[column] for column in task.columns]
+
+
+def user_values(task: Task, columns: list[Array]) -> list[list[Any]]:
+    """For each column of the task, what some of its encoded values stand for."""
+    variables = task.space.variables.values()
+    decoders = [decode for x in variables for decode in [x.decoder([x])] * x.width]
+    return [decoders[at](x[:, None])[:, 0].tolist() for at, x in zip(task.columns, columns)]
+
+
+def named_values(task: Task, point: Array) -> dict[str, Any]:
+    values = user_values(task, list(point[:, None]))
+    return {name: value for name, (value,) in zip(column_names(task), values)}
+
+
 def summarize(
     task: Task,
     marginals: Array | tuple[Array, ...],
@@ -29,15 +45,15 @@ def summarize(
     values: list[Array] | None = None,
 ) -> Summary:
     """`values` are those that each column's marginal is of; by default, all its levels."""
-    names = columns.names(task)
-    labels = columns.user_values(task, values or list(map(np.arange, task.layout.levels)))
+    names = column_names(task)
+    labels = user_values(task, values or list(map(np.arange, task.layout.levels)))
     shares = (dict(zip(_keys(own), x.tolist())) for own, x in zip(labels, marginals))
     return Summary(dict(zip(names, shares)), dependencies(task, strengths))
 
 
 def dependencies(task: Task, strengths: Array) -> dict[str, dict[str, float]]:
     """A matrix over the columns by name, without its zeros, the strongest first."""
-    names, named = columns.names(task), {}
+    names, named = column_names(task), {}
     for at, name in enumerate(names):
         linked = np.argsort(-abs(strengths[at]), kind="stable")
         linked = linked[(strengths[at, linked] != 0) & (linked != at)]

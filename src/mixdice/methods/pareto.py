@@ -5,21 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from mixdice import ranking
+from mixdice.methods import pareto_tuning as tuning
 from mixdice.methods.pareto_breeding import breed, favourites
 from mixdice.models import fronts
 from mixdice.models.arrays import Array
 from mixdice.models.forecast import Forecast
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
-_GENERATION = 32
-_ARCHIVE = 150
-_FITTED_BEST, _FITTED_RECENT = 80, 160
-_SCREENED_SHARE = 0.65  # the other children explore where the forecast would not
-_ROUNDS, _CANDIDATES_PER_CHILD = 3, 4
-_MOST_SCREENED, _MOST_SCREENED_COLUMNS = 200, 2000
-_MOST_CONTENDERS = 1000
 _INFEASIBLE_GAP = -1e6  # in widths of the front: behind any feasible candidate
-_LARGEST = 1e100  # leaves room to square and scale
 
 
 @dataclass(frozen=True)
@@ -34,22 +28,24 @@ class ParetoState(State):
 class Pareto(Method[ParetoState]):
     """Breeds from points spread along the front, and evaluates those forecast to fill its gaps."""
 
+    works_by_moves = True
+
     def start(self, task: Task, warm: Results, rng: Generator) -> ParetoState:
-        return ParetoState(_survivors(warm), warm.rows[:_FITTED_RECENT])
+        return ParetoState(_survivors(warm), warm.rows[: tuning.FITTED_RECENT])
 
     def propose(self, task: Task, state: ParetoState, count: int, rng: Generator) -> Proposal:
         if not len(state.archive):
             return Proposal(task.layout.sample(count, rng))
         archive = task.results(state.archive)
-        values = _values(archive)
-        frame = fronts.frame(values, archive.scores[:, 0] == 0)
+        values = ranking.clipped(archive.objectives)
+        frame = fronts.frame(values, archive.feasible)
         front = _Front(task, archive, frame, fronts.scale(values, *frame))
         children = front.children(count, rng)
-        if len(archive) < _GENERATION // 4:  # too few to learn from, or to mate
+        if len(archive) < tuning.GENERATION // 4:  # too few to learn from, or to mate
             children[1::2] = task.layout.sample(count // 2, rng)
-        elif len(task.layout) <= _MOST_SCREENED_COLUMNS:
-            wanted = min(int(_SCREENED_SHARE * count + rng.random()), _MOST_SCREENED)
-            fitted = task.results(np.union1d(state.archive[:_FITTED_BEST], state.recent))
+        elif len(task.layout) <= tuning.MOST_SCREENED_COLUMNS:
+            wanted = min(int(tuning.SCREENED_SHARE * count + rng.random()), tuning.MOST_SCREENED)
+            fitted = task.results(np.union1d(state.archive[: tuning.FITTED_BEST], state.recent))
             screened = _screen(front, fitted, wanted, rng)
             children[: len(screened)] = screened
         return Proposal(children)
@@ -59,11 +55,11 @@ class Pareto(Method[ParetoState]):
     ) -> ParetoState:
         # Of equal points the newest survives, so the archive drifts across plateaus.
         contenders = task.results(_distinct(results.rows, state.archive))
-        recent = _distinct(results.rows, state.recent)[:_FITTED_RECENT]
+        recent = _distinct(results.rows, state.recent)[: tuning.FITTED_RECENT]
         return ParetoState(_survivors(contenders), recent)
 
     def generation_size(self, task: Task, state: ParetoState) -> int:
-        return max(_GENERATION, task.width)
+        return max(tuning.GENERATION, task.width)
 
 
 @dataclass(frozen=True)
@@ -92,31 +88,30 @@ class _Judge:
         nominal = task.layout.nominal & (task.layout.levels > 2)
         self._failed = fitted.failed
         good = fitted[~fitted.failed]
-        margins = np.clip(task.margins(good.rows), -_LARGEST, _LARGEST)
         self._forecast = Forecast(
-            task.layout.to_unit(fitted.points),
+            task.inputs(fitted.points),
             nominal,
-            np.hstack([_values(good), margins]),
+            ranking.clipped(np.hstack([good.objectives, task.margins(good.rows)])),
             ridge=1e-2 if task.noisy else 1e-6,
             missing=fitted.failed,
         )
 
     def __call__(self, candidates: Array) -> tuple[Array, Array]:
         front, task = self._front, self._front.task
-        outputs, nearest = self._forecast.predict(task.layout.to_unit(candidates))
+        outputs, nearest = self._forecast.predict(task.inputs(candidates))
         values = fronts.scale(outputs[:, : task.objectives], *front.frame)
-        gaps = fronts.gaps(values, front.values[front.archive.scores[:, 0] == 0])
-        violations = np.maximum(outputs[:, task.objectives :], 0).sum(axis=1)
-        violations[self._failed[nearest]] = _LARGEST
+        gaps = fronts.gaps(values, front.values[front.archive.feasible])
+        violations = ranking.violation(ranking.of(values, outputs[:, task.objectives :]))
+        violations[self._failed[nearest]] = ranking.LARGEST
         return values, np.where(violations > 0, _INFEASIBLE_GAP * (1 + violations), gaps)
 
 
 def _screen(front: _Front, fitted: Results, count: int, rng: Generator) -> Array:
     """Up to `count` new points, evolved for a few rounds on the forecast alone."""
     task, judge = front.task, _Judge(front, fitted)
-    tries = _CANDIDATES_PER_CHILD * max(count, 8)
+    tries = tuning.CANDIDATES_PER_CHILD * max(count, 8)
     points, values, gaps = front.archive.points[:0], front.values[:0], np.empty(0)
-    for _ in range(_ROUNDS):
+    for _ in range(tuning.ROUNDS):
         new = (
             front.grandchildren(points, values, tries, rng)
             if len(points)
@@ -130,20 +125,16 @@ def _screen(front: _Front, fitted: Results, count: int, rng: Generator) -> Array
 
 
 def _survivors(results: Results) -> Array:
-    if len(results) > _MOST_CONTENDERS:
-        results = results[results.order[:_MOST_CONTENDERS]]
-    violations = results.scores[:, 0]
+    if len(results) > tuning.MOST_CONTENDERS:
+        results = results[results.order[: tuning.MOST_CONTENDERS]]
+    violations = ranking.violation(results.scores)
     ranked = violations.argsort(kind="stable")[: np.count_nonzero(~results.failed)]
     if count := np.count_nonzero(violations == 0):
-        values = _values(results)[ranked]
+        values = ranking.clipped(results.objectives)[ranked]
         values = fronts.scale(values[:count], *fronts.frame(values, violations[ranked] == 0))
-        spread = fronts.spread(values, _ARCHIVE)
+        spread = fronts.spread(values, tuning.ARCHIVE)
         ranked = np.concatenate([ranked[spread], ranked[count:]])
-    return results.rows[ranked[:_ARCHIVE]]
-
-
-def _values(results: Results) -> Array:
-    return np.clip(results.scores[:, 1:], -_LARGEST, _LARGEST)
+    return results.rows[ranked[: tuning.ARCHIVE]]
 
 
 def _distinct(*rows: Array) -> Array:

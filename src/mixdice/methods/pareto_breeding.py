@@ -7,13 +7,9 @@ with it and need no step size of their own.
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.models import mutation
+from mixdice.methods import pareto_tuning as tuning
 from mixdice.models.arrays import Array
-from mixdice.space import Layout
-
-_NEIGHBOURS = 18
-_SHARE_OF_NEIGHBOURS = 0.7  # among mates; the others come from anywhere on the front
-_SHARE_OF_RESETS = 0.4  # they find the other pieces of a broken front
+from mixdice.space import Layout, neighbourhood
 
 
 def favourites(size: int, count: int, rng: Generator) -> Array:
@@ -40,10 +36,10 @@ def _mates(values: Array, parents: Array, rng: Generator) -> Array:
     distinct, which = np.unique(parents, return_inverse=True)
     distances = np.sum([(column[distinct, None] - column) ** 2 for column in values.T], axis=0)
     shape = (2, len(parents))
-    places = np.minimum(_NEIGHBOURS ** rng.random(shape), len(values) - 1).astype(np.intp)
+    places = np.minimum(tuning.NEIGHBOURS ** rng.random(shape), len(values) - 1).astype(np.intp)
     neighbours = distances.argsort(axis=1)[which, places]
     anyone = favourites(len(values), 2 * len(parents), rng).reshape(shape)
-    return np.where(rng.random(shape) < _SHARE_OF_NEIGHBOURS, neighbours, anyone)
+    return np.where(rng.random(shape) < tuning.SHARE_OF_NEIGHBOURS, neighbours, anyone)
 
 
 def _slide(layout: Layout, family: Array, rng: Generator) -> Array:
@@ -52,7 +48,7 @@ def _slide(layout: Layout, family: Array, rng: Generator) -> Array:
     along = rng.uniform(-0.5, 1, (len(parent), 1))
     across = np.maximum(rng.uniform(-0.7, 0.7, along.shape), 0)
     numbers = layout.from_unit(parent + along * (mate - parent) + across * (mate - other))
-    labels = np.where(rng.random(parent.shape) < np.abs(along), family[1], family[0])
+    labels = neighbourhood.cross(layout, family[0], family[1], np.abs(along), rng)
     return np.where(layout.nominal, labels, numbers)
 
 
@@ -69,20 +65,17 @@ def _scatter(layout: Layout, family: Array, rng: Generator) -> Array:
 def _cross(layout: Layout, family: Array, rng: Generator) -> Array:
     """Up to half of the variables come from a mate."""
     parent, mate, _ = family
-    return np.where(rng.random(parent.shape) < rng.uniform(0, 0.5, (len(parent), 1)), mate, parent)
+    return neighbourhood.cross(layout, parent, mate, rng.uniform(0, 0.5, (len(parent), 1)), rng)
 
 
 def _mutate(layout: Layout, points: Array, rng: Generator) -> Array:
     """Changes a variable, and half the time another. A real jumps, at any scale, or is redrawn."""
     rows = np.arange(len(points)).repeat(rng.integers(1, 3, len(points)))
     columns = rng.integers(len(layout), size=len(rows))
-    changed, old = layout.select(columns), points[rows, columns]
     size, kind, anywhere = rng.random((3, len(rows)))
-    jumped = changed.to_unit(old) + 0.3 * 1e-3 ** (size * size) * rng.standard_normal(len(rows))
-    new = changed.from_unit(np.where(kind < _SHARE_OF_RESETS, anywhere, jumped))
-    discrete = changed.discrete
-    new[discrete] = mutation.other_levels(
-        old[discrete], changed.levels[discrete], changed.nominal[discrete], rng
+    jumps = 0.3 * 1e-3 ** (size * size) * rng.standard_normal(len(rows))
+    resets = anywhere - layout.to_unit(points)[rows, columns]
+    steps = np.where(kind < tuning.SHARE_OF_RESETS, resets, jumps)
+    return neighbourhood.change(
+        layout, points, (rows, columns), rng, neighbourhood.near_level, steps
     )
-    points[rows, columns] = new
-    return points

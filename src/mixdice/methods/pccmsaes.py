@@ -15,6 +15,7 @@ from mixdice.methods.stagnation import Stagnation
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
+# The rates and the options' defaults are the paper's. These limits are ours, for its cost.
 _MOST_PARENTS = 10_000
 _ISOTROPIC_ABOVE = 200  # C would take over 6,000 generations to change
 
@@ -35,9 +36,10 @@ class PcCMSAESState(State):
 class PcCMSAES(Method[PcCMSAESState]):
     """While its centroid makes no progress, it doubles the population and freezes the covariance.
 
-    parents: The least μ. A generation is 3μ points and the centroid.
-    window: Generations between tests for progress, L; by default 5 for each variable.
-    significance: The level α of the test.
+    Args:
+        parents: The least μ. A generation is 3μ points and the centroid.
+        window: Generations between tests for progress, L; by default 5 for each variable.
+        significance: The level α of the test.
     """
 
     parents: int = 3

@@ -12,6 +12,8 @@ from mixdice.protocol import Method, Proposal, Results, Task
 class Random(Method[None]):
     """Uniform points, on a log scale where a variable has one."""
 
+    works_by_moves = True
+
     def start(self, task: Task, warm: Results, rng: Generator) -> None:
         return None
 

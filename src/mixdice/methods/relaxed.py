@@ -4,20 +4,21 @@ A sample is mirrored into the unit cube, and slows down near its faces: an optim
 becomes a smooth minimum, and there is no plateau outside to get lost on.
 """
 
+from functools import partial
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.methods import columns
+from mixdice.methods.common.warm_start import FIRST_SCALE, around_the_best
+from mixdice.methods.eda_summary import column_names, named_values
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Results, Task
 from mixdice.space import Layout
 
 SMALLEST_SCALE = 1e-14  # in the unit cube, where doubles are 1e-16 apart
 LARGEST_SCALE = 0.5  # wider, and the mirrored samples are uniform wherever the mean is
-_FIRST_SCALE = 0.2
 _BRAKE = 0.05  # the mirrors stand this far outside the faces
 _PERIOD = 2 * (1 + 2 * _BRAKE)
 
@@ -53,12 +54,8 @@ def first_guess(task: Task, warm: Results, rng: Generator) -> tuple[Array, Array
     n = len(task.layout)
     if not len(warm):
         mean = rng.uniform(0.1, 0.9, n) if task.restarts else np.full(n, 0.5)
-        return mean, np.full(n, _FIRST_SCALE)
-    best = to_samples(task.layout, warm.points[: min(max(len(warm) // 10, 4), 20)])
-    if len(best) < 4:
-        return best[0], np.full(n, _FIRST_SCALE / 2)
-    variances = ((best[1:] - best[0]) ** 2).mean(axis=0)
-    return best[0], np.clip(np.sqrt(variances + variances.mean()) / 2, 1e-3, _FIRST_SCALE)
+        return mean, np.full(n, FIRST_SCALE)
+    return around_the_best(warm, partial(to_samples, task.layout))
 
 
 def least_scales(task: Task, mean: Array) -> Array | float:
@@ -91,8 +88,8 @@ def is_resolved(layout: Layout, scales: Array) -> bool:
 def describe(task: Task, mean: Array, scales: Array) -> dict[str, Any]:
     """The centre in the user's units, and each standard deviation as a share of the range."""
     return {
-        "centre": columns.named_values(task, to_points(task.layout, mean)),
-        "spread": dict(zip(columns.names(task), scales.tolist())),
+        "centre": named_values(task, to_points(task.layout, mean)),
+        "spread": dict(zip(column_names(task), scales.tolist())),
     }
 
 

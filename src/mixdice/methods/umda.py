@@ -9,11 +9,14 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.errors import InputError, whole_number
-from mixdice.methods import columns, relaxed
+from mixdice.methods import relaxed
+from mixdice.methods.eda_summary import column_names, named_values, user_values
 from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import Method, Proposal, Results, State, Task
 
+# Tuning numbers: ours, from the compositions' benchmark.
+_POPULATION, _WARM_RATE, _MOST_RATE, _MOST_STRAYING = 20, 0.7, 0.6, 0.3
 _MOST_COUNTED_LEVELS = 100
 
 
@@ -42,10 +45,12 @@ class UMDAState(State):
 class UMDA(Method[UMDAState]):
     """Draws each variable independently, and moves its probabilities towards the best points'.
 
-    population, selected: λ and μ. By default λ is 20, or that of CMA-ES in a composition, and μ
-        a quarter of it.
-    alpha: The share of the old probabilities that an update keeps.
-    epsilon: The least probability of any level; by default it falls with the number of levels.
+    Args:
+        population: Points in a generation, λ. By default 20, or as many as for CMA-ES in a
+            composition.
+        selected: The best points that it learns from, μ. By default a quarter.
+        alpha: The share of the old probabilities that an update keeps.
+        epsilon: The least probability of any level; by default it falls with the number of levels.
     """
 
     population: int | None = None
@@ -80,7 +85,7 @@ class UMDA(Method[UMDAState]):
             population=max(self._population(task), task.width),
         )
         if len(warm):
-            state = _learn(task, state, warm.points[: min(1 + len(warm) // 10, 20)], 0.7)
+            state = _learn(task, state, warm.points[: min(1 + len(warm) // 10, 20)], _WARM_RATE)
         return state
 
     def propose(self, task: Task, state: UMDAState, count: int, rng: Generator) -> Proposal:
@@ -107,7 +112,7 @@ class UMDA(Method[UMDAState]):
             return _learn(task, state, results.points[best], 1 - self.alpha)
         # Few points and many levels call for small steps, or chance alone would fix the levels.
         rate = len(best) / math.sqrt(len(state.probabilities) + len(state.wide))
-        return _learn(task, state, results.points[best], min(rate, 0.6))
+        return _learn(task, state, results.points[best], min(rate, _MOST_RATE))
 
     def generation_size(self, task: Task, state: UMDAState) -> int:
         return state.population
@@ -116,16 +121,16 @@ class UMDA(Method[UMDAState]):
         """Each counted variable's (level, probability) pairs, and the centre of the others."""
         tables = state.tables
         counted, wide = task.select(tables.columns), task.select(state.wide)
-        labels = columns.user_values(counted, list(map(np.arange, tables.levels)))
+        labels = user_values(counted, list(map(np.arange, tables.levels)))
         chances = map(np.ndarray.tolist, np.split(state.probabilities, tables.starts[1:]))
         pairs = [list(zip(*column)) for column in zip(labels, chances)]
         return {
-            "probabilities": dict(zip(columns.names(counted), pairs)),
-            "centre": columns.named_values(wide, wide.layout.from_unit(state.means)),
+            "probabilities": dict(zip(column_names(counted), pairs)),
+            "centre": named_values(wide, wide.layout.from_unit(state.means)),
         }
 
     def _population(self, task: Task) -> int:
-        usual = 20 if task.columns is None else cma.default_population(len(task.space.layout))
+        usual = cma.default_population(len(task.space.layout)) if task.is_part else _POPULATION
         return int(self.population or (4 * self.selected if self.selected else usual))
 
     def _tables(self, task: Task, counted: Array) -> Tables:
@@ -133,8 +138,8 @@ class UMDA(Method[UMDAState]):
         if self.epsilon is not None:
             floors = np.minimum(self.epsilon, 1 / levels)
         else:
-            alone = task.columns is None
-            straying = min(1 / len(task.layout), 0.3) if alone else relaxed.straying_chance(task)
+            alone = min(1 / len(task.layout), _MOST_STRAYING)
+            straying = relaxed.straying_chance(task) if task.is_part else alone
             floors = straying / np.maximum(levels - 1, 1)
         starts = levels.cumsum() - levels
         return Tables(counted, levels, starts, np.repeat(floors, levels), 1 - levels * floors)

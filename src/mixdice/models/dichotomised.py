@@ -22,17 +22,31 @@ _ROUNDING = 2e-3
 
 @dataclass(frozen=True, eq=False)
 class DichotomisedGaussian:
-    """Discrete variables made by cutting correlated normal ones. Use `fit` or `from_moments`."""
+    """Discrete variables made by cutting correlated normal ones. Use `fit` or `from_moments`.
 
-    values: list[Array]  # that each variable can take, rising
-    marginals: list[Array]  # their probabilities
-    latent: Array  # the correlation of the normal variables
-    adjustment: float  # the most that one of those had to move for all to be possible together
+    Args:
+        values: The values that each variable can take, rising.
+        marginals: Their probabilities.
+        latent: The correlation of the normal variables.
+        adjustment: The most that one of those had to move for all to be possible together.
+        _factor: A square root of `latent`.
+    """
+
+    values: list[Array]
+    marginals: list[Array]
+    latent: Array
+    adjustment: float
     _factor: Array = field(repr=False)
 
     @classmethod
     def fit(cls, data: ArrayLike, *, repair: str = "nearest") -> "DichotomisedGaussian":
-        """Has the marginals and covariance of the data: numbers, one observation a row."""
+        """The distribution with the marginals and covariance of some data.
+
+        Args:
+            data: Numbers, one observation a row.
+            repair: What makes the latent correlations possible together: "nearest", "weighted",
+                "clip" or "shift".
+        """
         table = np.asarray(data)
         if table.dtype.kind == "O":  # as from a data frame with both flags and counts
             table = table.astype(float)
@@ -59,9 +73,15 @@ class DichotomisedGaussian:
         correlation: ArrayLike | None = None,
         repair: str = "nearest",
     ) -> "DichotomisedGaussian":
-        """Has these marginals, and this covariance or correlation (whose diagonal is not used).
+        """The distribution with these marginals, and this covariance or correlation.
 
-        A marginal lists the probabilities of 0, 1, 2 and so on, or is one number: that of a 1.
+        Args:
+            marginals: For each variable the probabilities of 0, 1, 2 and so on, or one number: that
+                of a 1.
+            covariance: A matrix whose diagonal is not used.
+            correlation: The same, in place of the covariance.
+            repair: What makes the latent correlations possible together: "nearest", "weighted",
+                "clip" or "shift".
         """
         given = correlation if covariance is None else covariance
         if given is None or (covariance is not None and correlation is not None):
@@ -86,7 +106,12 @@ class DichotomisedGaussian:
         return model
 
     def sample(self, count: int, seed: int | np.random.Generator | None = None) -> Array:
-        """`count` observations, one a row."""
+        """Observations, one a row.
+
+        Args:
+            count: How many.
+            seed: A number that makes them repeatable, or a generator.
+        """
         d = len(self.values)
         normals = np.random.default_rng(seed).standard_normal((count, d)) @ self._factor.T
         levels = discretize(normals, thresholds(_padded(self.marginals, "constant")))

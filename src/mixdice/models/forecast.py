@@ -5,9 +5,11 @@ data, plus a little Matérn 3/2 for whatever that misses.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve, cholesky
 
+from mixdice.models import transforms
 from mixdice.models.arrays import Array
+from mixdice.models.onehot import seen_levels
 
 _MATERN_WEIGHT = 0.1
 _CATEGORY_WEIGHT = 1.5
@@ -30,7 +32,7 @@ class Forecast:
         numbers = inputs[:, self._numbers]
         self._centre, variances = numbers.mean(axis=0), numbers.var(axis=0)
         self._unit = np.sqrt((variances + variances.sum() / max(len(variances), 1)) / 2)
-        self._columns, self._labels = _categories(inputs, np.flatnonzero(varying & nominal))
+        self._columns, self._labels = seen_levels(inputs, np.flatnonzero(varying & nominal))
         self._shares = (inputs[:, self._columns] == self._labels).mean(axis=0)
         self._known = self._features(inputs)
 
@@ -65,22 +67,14 @@ class Forecast:
 
 def _fit(gram: Array, outputs: Array) -> tuple[Array, Array, Array, Array]:
     """For each output: its least value, its knee, and the mean and weights of the warped values."""
-    least, width = outputs.min(axis=0), outputs.shape[1]
-    excess = outputs - least
+    least = outputs.min(axis=0)
+    excess, factor = outputs - least, cholesky(gram, lower=True, check_finite=False)
     unit = np.maximum(np.median(excess, axis=0), 1e-30 * excess.max(axis=0) + 1e-100)
-    knees = np.outer(_KNEES, unit).ravel()
-    warped = np.log1p(np.tile(excess, len(_KNEES)) / knees)
+    warped, best = transforms.likeliest(excess / unit, 0 * _KNEES, _KNEES, factor)
     mean = warped.mean(axis=0)
-    weights = cho_solve(cho_factor(gram, check_finite=False), warped - mean, check_finite=False)
-    # Minus the log likelihood, with the signal's variance at its best and the warp's Jacobian.
-    misfit = np.maximum(((warped - mean) * weights).sum(axis=0), 1e-300)
-    loss = np.log(misfit) / 2 + mean + np.log(knees)
-    best = loss.reshape(-1, width).argmin(axis=0) * width + np.arange(width)
-    return least, knees[best], mean[best], weights[:, best]
-
-
-def _categories(inputs: Array, columns: Array) -> tuple[Array, Array]:
-    """The column and label of each category that occurs."""
-    labels = np.sort(inputs[:, columns], axis=0)
-    first = np.diff(labels, axis=0, prepend=-1) != 0
-    return columns[first.nonzero()[1]], labels[first]
+    return (
+        least,
+        _KNEES[best] * unit,
+        mean,
+        cho_solve((factor, True), warped - mean, check_finite=False),
+    )

@@ -16,7 +16,11 @@ _MOST_GRADIENT_STEPS = 5000
 
 
 def clip_correlation(matrix: ArrayLike) -> Array:
-    """Sets the negative eigenvalues to zero, and scales the diagonal back to 1."""
+    """Sets the negative eigenvalues to zero, and scales the diagonal back to 1.
+
+    Args:
+        matrix: A symmetric matrix with a positive diagonal.
+    """
     matrix = symmetric_matrix("matrix", matrix)
     if not (np.diag(matrix) > 0).all():
         raise ValueError("The diagonal of the matrix must be positive.")
@@ -28,7 +32,10 @@ def nearest_correlation(
 ) -> Array:
     """The correlation matrix X with the least Σ w[i, j] (X[i, j] - matrix[i, j])².
 
-    `weights` is that symmetric w, or a positive vector v for w[i, j] = v[i] v[j], which is faster.
+    Args:
+        matrix: A symmetric matrix.
+        weights: That symmetric w, or a positive vector v for w[i, j] = v[i] v[j], which is faster.
+        tolerance: How closely the iteration converges.
     """
     matrix = symmetric_matrix("matrix", matrix)
     d = len(matrix)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from scipy.linalg import lapack
 
+from mixdice.models import transforms
 from mixdice.models.arrays import Array
 
 SLOPE, ROUND, AXES, PAIRS, MATERN, NOISE, RELATIVE_NOISE = range(7)
@@ -18,6 +19,7 @@ FIRST_VARIANCES = np.array([1, 1, 0.1, 0.1, 0.01, 1e-3, 1e-3])
 _LEAST_VARIANCES = np.array([1e-3, 1e-3, 1e-9, 1e-9, 1e-9, 1e-9, 1e-9])
 _LARGEST_CHANGE = 30.0
 _MOST_RELATIVE_NOISE = 0.02  # or it would explain away any steep valley
+_POWERS, _SHIFTS = np.array([[1, 0.5, 0, 0, 2], [1, 0.1, 0.1, 1, 1]])  # of the value's transforms
 _DECAY = 0.6  # of the Matérn term, over the distance from the origin to a typical point
 
 
@@ -146,12 +148,8 @@ def _likeliest_warp(gaps: Array, factor: Array) -> Array:
     """The gaps to the best value, under the power or logarithm that suits the kernel best."""
     unit = np.sort(gaps)[len(gaps) * 3 // 10]
     gaps = gaps / max(unit or gaps.max(), 1e-50 * gaps.max())
-    near, far = np.log(gaps + 0.1), np.log(gaps + 1)
-    warps = np.array([gaps, 2 * np.sqrt(gaps + 0.1), near, far, (gaps + 1) ** 2 / 2])
-    log_slopes = np.array([0, -near.mean() / 2, -near.mean(), -far.mean(), far.mean()])
-    warps -= warps[:, [np.argsort(gaps)[len(gaps) // 2]]]
-    misfits = (lapack.dtrtrs(factor, warps.T, lower=True)[0] ** 2).sum(axis=0)
-    return warps[np.argmax(log_slopes - np.log(misfits) / 2)]
+    warped = transforms.likeliest(gaps[:, None], _POWERS, _SHIFTS, factor)[0][:, 0]
+    return warped - np.sort(warped)[len(gaps) // 2]
 
 
 def _tuned(

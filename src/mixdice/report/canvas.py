@@ -13,7 +13,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mixdice.goals import LARGEST
 from mixdice.models.arrays import Array
-from mixdice.report.outliers import ordinary
+from mixdice.models.transforms import ordinary
 
 BLUE, PALE = "#2563b0", "#8fb6e3"
 ORANGE, SAND, RED = "#e08214", "#f0cf9f", "#c0392b"

@@ -7,7 +7,8 @@ import numpy as np
 from mixdice.models.arrays import Array
 from mixdice.report import anova
 from mixdice.result import Result
-from mixdice.space import Layout, Space
+from mixdice.space import Layout, Space, features
+from mixdice.space.neighbourhood import count_moves
 
 _MOST_TRIALS, _MOST_VALUES = 4000, 10_000_000
 _GRID = 128
@@ -24,21 +25,15 @@ def spread_out(result: Result, rows: Array) -> Array:
     """Trials far from each other, so that the crowd around an optimum counts as a few."""
     layout = result.space.layout
     rows = _shortlist(result, rows, max(10, min(_MOST_TRIALS, _MOST_VALUES // len(layout))))
-    units = _units(result, rows)
-    norms = (units**2).sum(axis=1)
-    distances = norms[:, None] + norms - 2 * units @ units.T
     # About half the distance between neighbours among as many uniform points, squared.
     near = len(layout) / 60 * len(rows) ** (-2 / len(layout))
-    least = max(50, 5 * np.where(layout.nominal, layout.levels - 1, 2).sum())
-    gaps, kept = np.full(len(rows), np.inf), np.zeros(len(rows), dtype=bool)
-    for count in range(len(rows)):
-        farthest = gaps.argmax()
-        if count >= least and gaps[farthest] < near and not result.noisy:
+    least = max(50, 5 * count_moves(layout, 2).sum())
+    kept: list[int] = []
+    for farthest, gap in features.farthest_first(_coordinates(result, rows)):
+        if len(kept) >= least and gap < near and not result.noisy:
             break
-        kept[farthest] = True
-        gaps = np.minimum(gaps, distances[farthest])
-        gaps[farthest] = -np.inf
-    return rows[kept]
+        kept.append(farthest)
+    return rows[np.sort(kept)]
 
 
 def _shortlist(result: Result, rows: Array, most: int) -> Array:
@@ -49,7 +44,7 @@ def _shortlist(result: Result, rows: Array, most: int) -> Array:
     evenly = np.linspace(0, len(rows) - 1, most // 4).astype(int)
     steps = np.concatenate(
         [
-            abs(np.diff(_units(result, rows[start : start + most + 1]), axis=0)).sum(axis=1)
+            abs(np.diff(_coordinates(result, rows[start : start + most + 1]), axis=0)).sum(axis=1)
             for start in range(0, len(rows), most)
         ]
     )
@@ -58,10 +53,8 @@ def _shortlist(result: Result, rows: Array, most: int) -> Array:
     return rows[np.sort(np.argsort(-steps)[:most])]
 
 
-def _units(result: Result, rows: Array) -> Array:
-    space, points = result.space, result.history.points[rows].astype(float)
-    units = np.where(space.conditions.mask(points), space.layout.to_unit(points) - 0.5, 0)
-    return units.astype(np.float32)
+def _coordinates(result: Result, rows: Array) -> Array:
+    return features.coordinates(result.space, result.history.points[rows].astype(float))
 
 
 def tabulate(space: Space, points: Array) -> Table:

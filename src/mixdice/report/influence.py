@@ -11,9 +11,9 @@ from mixdice.errors import InputError, nearest
 from mixdice.goals import LARGEST
 from mixdice.history import COMPLETE
 from mixdice.models.arrays import Array
+from mixdice.models.transforms import capped, ordinary
 from mixdice.report import anova
 from mixdice.report.design import Table, spread_out, tabulate
-from mixdice.report.outliers import capped, ordinary
 from mixdice.result import Result
 from mixdice.space import Space
 

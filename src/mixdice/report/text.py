@@ -6,7 +6,6 @@ import numpy as np
 
 from mixdice.models.arrays import Array
 from mixdice.space import Space, Variable
-from mixdice.space.decoding import converter
 
 
 def show(value: Any, digits: int = 6) -> str:
@@ -33,4 +32,4 @@ def variable_of(space: Space, column: int) -> Variable:
 
 def values_of(space: Space, column: int, points: Array) -> Array:
     """The user's values for some entries of one column."""
-    return converter([variable_of(space, column)])(points[:, None])[:, 0]
+    return variable_of(space, column).decode(points[:, None])[:, 0]

@@ -17,7 +17,7 @@ from mixdice.report.influence import Influence, influence
 from mixdice.report.text import label, values_of, variable_of
 from mixdice.result import Result
 from mixdice.space import Space
-from mixdice.space.variables import Labelled
+from mixdice.space.labels import Labelled
 
 _MOST_BARS, _MOST_PANELS, _MOST_MAPPED = 15, 12, 40
 NO_PAIRS = "No pair of variables was found to act together."

@@ -9,8 +9,8 @@ import numpy as np
 
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
-from mixdice.space.encoding import encode_values
-from mixdice.space.variables import Labelled, Variable
+from mixdice.space.labels import Labelled
+from mixdice.space.variables import Variable
 
 _MOST_VALUES = 1_000_000
 
@@ -63,7 +63,7 @@ def _levels(variables: Mapping[str, Variable], name: str, values: Any) -> Array:
         raise InputError("the list of values is empty.")
     if len(values) > _MOST_VALUES:
         raise InputError(f"a condition lists at most {_MOST_VALUES:,} values.")
-    levels, off = encode_values(parent, values, strict=True)
+    levels, off = parent.encode(values, strict=True)
     if off.any():
         raise InputError(f"it never has the value {values[int(off.argmax())]!r}.")
     return levels

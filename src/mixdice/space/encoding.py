@@ -1,6 +1,5 @@
 """From the user's values to points, including values that the space does not hold."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,14 +7,11 @@ import numpy as np
 
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
-from mixdice.space.decoding import converter
-from mixdice.space.variables import Labelled, Number, Variable
+from mixdice.space.labels import Labelled
+from mixdice.space.variables import NEAR, Variable
 
 if TYPE_CHECKING:
     from mixdice.space.space import Space
-
-# A result this share of a range outside it still says something about the nearest edge.
-NEAR = 0.1
 
 
 class Encoded(NamedTuple):
@@ -39,7 +35,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
         for name in row.keys() - space.variables.keys():
             raise InputError(f"{name!r} is not a variable. {nearest(name, space.variables)}")
     shape = len(params), len(space.layout)
-    points = space.layout.from_unit(np.full(shape, 0.5))
+    points = np.tile(space.layout.centre, (len(params), 1))
     distances = np.zeros(shape)
     # A switch with a value that the space lacks, such as a retired label, switches nothing on.
     switches = np.zeros(shape)
@@ -49,7 +45,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
         rows = np.flatnonzero(space.conditions.active(name, switches))
         try:
             values = given_values(variable, name, [params[row] for row in rows.tolist()])
-            codes, off = encode_values(variable, values, strict=strict)
+            codes, off = variable.encode(values, strict=strict)
         except InputError as error:
             raise InputError(f"Variable {name!r}: {error}") from None
         points[rows, columns] = codes.reshape(-1, variable.width)
@@ -61,7 +57,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
 
 def translate(old: "Space", new: "Space", points: Array) -> Encoded:
     """Encodes points of another space. Raises if the two cannot be reconciled."""
-    translated = new.layout.from_unit(np.full((len(points), len(new.layout)), 0.5))
+    translated = np.tile(new.layout.centre, (len(points), 1))
     distances = np.zeros(translated.shape)
     for name in old.variables.keys() - new.variables.keys():
         # Dropping a variable is sound only where it went with a retired choice.
@@ -84,42 +80,14 @@ def translate(old: "Space", new: "Space", points: Array) -> Encoded:
     return Encoded(translated, distances)
 
 
-def encode_values(variable: Variable, values: Any, *, strict: bool) -> tuple[Array, Array]:
-    """The nearest legal codes of some values, and how far each is off."""
-    if isinstance(variable, Labelled):
-        find = variable.position if strict else variable.find
-        positions = np.array([find(value) for value in values], dtype=float)
-        return np.maximum(positions, 0), np.where(positions < 0, np.inf, 0.0)
-    assert isinstance(variable, Number)
-    values = _finite_numbers(values)
-    codes = np.clip(values, variable.low, variable.high)
-    outside = abs(values - codes) / ((variable.high - variable.low) or 1.0)
-    if not variable.count:
-        return codes, outside
-    codes = np.minimum(np.rint((codes - variable.low) / variable.spacing), variable.count - 1)
-    on_grid = abs(converter([variable])(codes) - values) <= 1e-6 * variable.spacing
-    return codes, np.where(on_grid, 0.0, np.maximum(outside, NEAR))
-
-
-def _finite_numbers(values: Any) -> Array:
-    if not isinstance(values, np.ndarray):
-        for kind, value in dict(zip(map(type, values), values)).items():
-            if not issubclass(kind, numbers.Real | np.bool_):
-                raise InputError(f"expected a finite number, got {value!r}.")
-    array = np.asarray(values, dtype=float)
-    for value in array[~np.isfinite(array)]:
-        raise InputError(f"expected a finite number, got {value}.")
-    return array.clip(-1e300, 1e300)
-
-
 def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[Array, Array]:
     if old.size != new.size:
         raise InputError(f"the variable {name!r} had size {old.size}, and now has {new.size}.")
     try:
         if not isinstance(old, Labelled) and not isinstance(new, Labelled):
-            return encode_values(new, converter([old])(codes), strict=False)
+            return new.encode(old.decode(codes), strict=False)
         used, inverse = np.unique(codes, return_inverse=True)
-        levels, off = encode_values(new, converter([old])(used).tolist(), strict=False)
+        levels, off = new.encode(old.decode(used).tolist(), strict=False)
     except InputError as error:
         raise InputError(f"the variable {name!r} changed its kind: {error}") from None
     if isinstance(new, Labelled) and not isinstance(old, Labelled) and np.isinf(off).all():

@@ -1,7 +1,8 @@
 """The value of an expression's tree on a whole batch of points.
 
-Arrays hold the batch on their last axis. A comparison gives its shortfall, not only its truth,
-so that a repair can tell when it is getting closer.
+Arrays hold the batch on their last axis. A comparison gives its margin, not only its truth:
+positive by how far it fails, so that a repair can tell when it is getting closer, and else
+negative by the room that is left.
 """
 
 import ast
@@ -14,7 +15,7 @@ import numpy as np
 from simpleeval import SimpleEval
 
 from mixdice.models.arrays import Array
-from mixdice.space.decoding import label_array
+from mixdice.space.labels import label_array
 
 
 def stacked(value: Any) -> Any:
@@ -92,17 +93,17 @@ class Evaluator(SimpleEval):
             ast.IfExp: lambda node: np.where(*map(self._eval, (node.test, node.body, node.orelse))),
         }
 
-    def shortfall(self, node: ast.expr) -> Array:
+    def margin(self, node: ast.expr) -> Array:
         if isinstance(node, ast.BoolOp):
-            combine = np.add if isinstance(node.op, ast.And) else np.minimum
-            return reduce(combine, map(self.shortfall, node.values))
+            combine = _both if isinstance(node.op, ast.And) else np.minimum
+            return reduce(combine, map(self.margin, node.values))
         if isinstance(node, ast.Compare):
             sides = [self._eval(side) for side in (node.left, *node.comparators)]
-            return reduce(np.add, map(_shortfall, node.ops, sides, sides[1:]))
-        return np.logical_not(self._eval(node)) * 1.0
+            return reduce(_both, map(_margin, node.ops, sides, sides[1:]))
+        return np.where(self._eval(node), -1.0, 1.0)
 
     def _holds(self, node: ast.expr) -> Array:
-        return self.shortfall(node) == 0
+        return self.margin(node) <= 0
 
     def _items(self, node: ast.List | ast.Tuple) -> list[Any]:
         return [self._eval(item) for item in node.elts]
@@ -119,16 +120,22 @@ def index(node: ast.expr | None) -> Any:
     return node and ast.literal_eval(node)
 
 
-def _shortfall(op: ast.cmpop, left: Any, right: Any) -> Array:
+def _both(first: Array, second: Array) -> Array:
+    """What is missing adds up; otherwise the tighter margin counts."""
+    return np.maximum(first, second) + np.maximum(np.minimum(first, second), 0)
+
+
+def _margin(op: ast.cmpop, left: Any, right: Any) -> Array:
     if isinstance(op, ast.In | ast.NotIn):
         found = sum((_equal(left, item) for item in right), np.zeros(())) > 0
-        return (found == isinstance(op, ast.NotIn)) * 1.0
+        return np.where(found == isinstance(op, ast.NotIn), 1.0, -1.0)
     if isinstance(op, ast.NotEq | ast.IsNot):
-        return _equal(left, right) * 1.0
+        return np.where(_equal(left, right), 1.0, -1.0)
     left, right = _side(left, right), _side(right, left)
     holds = ORDERS.get(type(op), _equal)(left, right)
     gap = abs(np.subtract(left, right, dtype=float)) if _numeric(left, right) else 1.0
-    return np.where(holds, 0.0, np.fmin(gap, 1e100) + 1e-100)
+    gap = np.fmin(gap, 1e100)
+    return np.where(holds, -gap, gap + 1e-100)
 
 
 def _side(value: Any, other: Any) -> Any:

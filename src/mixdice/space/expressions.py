@@ -11,8 +11,9 @@ from simpleeval import InvalidExpression, OperatorNotDefined
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
 from mixdice.space.evaluation import FUNCTIONS, ORDERS, Evaluator
+from mixdice.space.labels import Labelled
 from mixdice.space.parsing import parse
-from mixdice.space.variables import Labelled, Variable
+from mixdice.space.variables import Variable
 
 MAX_LENGTH = 20_000
 _BUILT_IN = {*FUNCTIONS, "pi"}
@@ -61,19 +62,21 @@ class Expression:
             raise self._error(_TOO_DEEP) from None
         return [piece for part in parts for piece in part.parts(variables)]
 
-    def shortfall(self, arrays: Mapping[str, Array]) -> Array:
-        """0 for each point that obeys; otherwise positive, and larger further away."""
+    def margin(self, arrays: Mapping[str, Array]) -> Array:
+        """For each point: positive where the rule is broken, and larger further away."""
         evaluator = Evaluator({name: arrays[name] for name in self.names})
         try:
             with np.errstate(all="ignore"):
-                shortfall = evaluator.shortfall(self.tree)
+                margin = evaluator.margin(self.tree)
         except RecursionError:
             raise self._error(_TOO_DEEP) from None
         except OperatorNotDefined:
             raise self._error("it uses an operator that is not allowed (powers are **).") from None
         except (InvalidExpression, TypeError, ValueError, IndexError, ArithmeticError) as error:
             raise self._error(f"it cannot be evaluated: {error}") from None
-        return shortfall.sum(axis=0) if shortfall.ndim > 1 else shortfall
+        if margin.ndim < 2:
+            return margin
+        return np.maximum(margin, 0).sum(axis=0) + np.minimum(margin.max(axis=0, initial=-1e100), 0)
 
     def _parse(self, variables: Mapping[str, Variable]) -> ast.expr:
         if len(self.text) > MAX_LENGTH:

@@ -1,14 +1,14 @@
 """A space as methods see it: numbered columns, each real, ordered or nominal."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mixdice.models.arrays import Array
-from mixdice.space.variables import Binary, Categorical, Number, Variable
+from mixdice.space.variables import Block, Column, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +21,40 @@ class Layout:
     upper: Array
     log: Array
     shift: Array  # log(point + shift) is a log column's scale
+    owners: Array  # for a column of a block, the block's first column; else the column itself
+    blocks: Mapping[int, Block]  # by their first columns
 
     @classmethod
     def of(cls, variables: Iterable[Variable]) -> "Layout":
         variables = list(variables)
         widths = [variable.width for variable in variables]
-        return cls(*(np.repeat(values, widths) for values in zip(*map(_column, variables))))
+        entries = zip(Column._fields, zip(*(variable.column for variable in variables)))
+        columns = {name: np.repeat(values, widths) for name, values in entries}
+        firsts = np.cumsum([0, *widths]).tolist()
+        blocks = {first: x for first, x in zip(firsts, variables) if isinstance(x, Block)}
+        owners = np.arange(firsts[-1])
+        for first, block in blocks.items():
+            owners[first : first + block.width] = first
+        return cls(**columns, owners=owners, blocks=blocks)
 
     def __len__(self) -> int:
         return len(self.levels)
 
     def select(self, columns: Array) -> "Layout":
-        return Layout(*(getattr(self, field.name)[columns] for field in fields(self)))
+        """The layout of some `columns`. A block comes along if they hold all of it, in order."""
+        owners, blocks = np.arange(len(columns)), {}
+        for first, block in self.blocks.items():
+            at = np.flatnonzero(self.owners[columns] == first)
+            if np.array_equal(columns[at], first + np.arange(block.width)):
+                owners[at], blocks[int(at[0])] = at[0], block
+        chosen = {name: getattr(self, name)[columns] for name in Column._fields}
+        return Layout(**chosen, owners=owners, blocks=blocks)
+
+    @cached_property
+    def centre(self) -> Array:
+        """A legal point in the middle of every range."""
+        middle = self.from_unit(np.full((1, len(self)), 0.5))
+        return self.with_random_blocks(middle, np.random.default_rng(0))[0]
 
     @cached_property
     def real(self) -> Array:
@@ -49,8 +71,8 @@ class Layout:
 
     @cached_property
     def combinations(self) -> float:
-        """How many points there are; inf with a real, or past 2^64."""
-        if self.real.any() or np.log2(self.levels).sum() > 64:
+        """How many points there are; inf with a real or a block, or past 2^64."""
+        if self.real.any() or self.blocks or np.log2(self.levels).sum() > 64:
             return math.inf
         return math.prod(self.levels.tolist())
 
@@ -80,7 +102,13 @@ class Layout:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Uniform points, on a log scale where a column has one."""
-        return self.from_unit(rng.random((count, len(self))))
+        return self.with_random_blocks(self.from_unit(rng.random((count, len(self)))), rng)
+
+    def with_random_blocks(self, points: Array, rng: np.random.Generator) -> Array:
+        """The `points`, with their blocks drawn anew from `rng`, as the unit cube cannot do."""
+        for first, block in self.blocks.items():
+            points[:, first : first + block.width] = block.sample(len(points), rng)
+        return points
 
     @cached_property
     def _logs(self) -> Array:
@@ -104,12 +132,3 @@ class Layout:
         floor = (self.lower[logs] + self.shift[logs]) / 2
         warped[..., logs] = np.log(np.maximum(warped[..., logs] + self.shift[logs], floor))
         return warped
-
-
-def _column(variable: Variable) -> tuple[int, bool, float, float, bool, float]:
-    count = variable.count
-    if not isinstance(variable, Number):
-        return count, isinstance(variable, Categorical | Binary), 0.0, count - 1.0, False, 0.0
-    if count:
-        return count, False, 0.0, count - 1.0, bool(variable.log), variable.low / variable.spacing
-    return 0, False, float(variable.low), float(variable.high), bool(variable.log), 0.0

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mixdice.models.arrays import Array
+from mixdice.space import neighbourhood
 from mixdice.space.layout import Layout
-from mixdice.space.space import Space
+from mixdice.space.subspace import AnySpace
 
 _TRIES = 24
 _VALUES_AT_ONCE = 20_000
@@ -12,7 +13,7 @@ _NEWTON_STEPS = 12
 _MOST_PROJECTED = 300  # reals; a gradient costs an evaluation of the rules for each
 
 
-def repair(space: Space, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
+def repair(space: AnySpace, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
     """The points, all obeying. `anchor` obeys too: it guides where the shortfall does not."""
     shortfall = space.shortfall(points)
     broken = np.flatnonzero(shortfall)
@@ -25,7 +26,7 @@ def repair(space: Space, points: Array, anchor: Array, rng: np.random.Generator)
 
 
 def mend(
-    space: Space,
+    space: AnySpace,
     points: Array,
     shortfall: Array,
     rng: np.random.Generator,
@@ -40,7 +41,7 @@ def mend(
     return _project(space, points, shortfall) if shortfall.any() else (points, shortfall)
 
 
-def _project(space: Space, points: Array, shortfall: Array) -> tuple[Array, Array]:
+def _project(space: AnySpace, points: Array, shortfall: Array) -> tuple[Array, Array]:
     """Newton's method on the reals. Being smooth, it lets a search converge on the boundary."""
     columns = space.reals_in_expressions
     points, shortfall = points.copy(), shortfall.copy()
@@ -73,7 +74,7 @@ def _project(space: Space, points: Array, shortfall: Array) -> tuple[Array, Arra
 
 
 def _descend(
-    space: Space,
+    space: AnySpace,
     origins: Array,
     shortfall: Array,
     rng: np.random.Generator,
@@ -107,14 +108,8 @@ def _nudge(layout: Layout, points: Array, rng: np.random.Generator) -> Array:
     """Changes 1 to 8 columns of each point, by steps of all sizes."""
     rows = np.repeat(np.arange(len(points)), np.resize([1, 2, 1, 2, 1, 2, 4, 8], len(points)))
     columns = rng.integers(len(layout), size=len(rows))
-    part, old = layout.select(columns), points[rows, columns]
-    size, side = rng.random((2, len(rows)))
-    sign = np.sign(side - 0.5)
-    new = part.from_unit(part.to_unit(old) + sign * 1e-4**size)
-    new = np.where(part.discrete & (new == old), np.minimum(abs(old + sign), part.upper), new)
-    other = (old + 1 + np.floor(size * (part.levels - 1))) % np.maximum(part.levels, 1)
-    points[rows, columns] = np.where(part.nominal, other, new)
-    return points
+    steps = rng.choice([-1.0, 1.0], len(rows)) * 1e-4 ** rng.random(len(rows))
+    return neighbourhood.change(layout, points, (rows, columns), rng, steps=steps)
 
 
 def _pull(
@@ -122,5 +117,5 @@ def _pull(
 ) -> Array:
     between = points + share * (anchor - points)
     between = np.where(layout.real, np.clip(between, layout.lower, layout.upper), np.rint(between))
-    copied = np.where(rng.random(points.shape) < share, anchor, points)
+    copied = neighbourhood.cross(layout, points, anchor, share, rng)
     return np.where(layout.nominal | (rng.random(share.shape) < 0.5), copied, between)

@@ -6,10 +6,11 @@ import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
+from mixdice.space.labels import Labelled
 from mixdice.space.layout import Layout
 from mixdice.space.repair import mend, repair
 from mixdice.space.space import Space
-from mixdice.space.variables import Labelled
+from mixdice.space.subspace import AnySpace
 
 MAX_ENUMERATED = 2_000_000
 _MOST_COUNTED = 200_000
@@ -17,14 +18,14 @@ _CHUNK = 20_000
 _MOST_NEW_LABELS = 10
 
 
-def find_allowed(space: Space) -> Array:
+def find_allowed(space: AnySpace) -> Array:
     """One point that obeys the requirements."""
     layout, rng = space.layout, np.random.default_rng(0)
     for count in (16, max(16, 500_000 // len(layout))):
         # Narrow regions tend to lie in a corner, so the points lean towards the two ends.
         unit = rng.random((count, len(layout))) ** (50 ** rng.random((count, 1)))
         points = layout.from_unit(np.where(rng.random((count, 1)) < 0.5, unit, 1 - unit))
-        shortfall = space.shortfall(points)
+        shortfall = space.shortfall(layout.with_random_blocks(points, rng))
         if shortfall.min() > 0:
             closest = np.argsort(shortfall)[:4]
             points, shortfall = mend(space, points[closest], shortfall[closest], rng)
@@ -95,5 +96,5 @@ def every_point(layout: Layout) -> Iterator[Array]:
         yield (numbers[:, None] // strides % layout.levels).astype(float)
 
 
-def _allowed_points(space: Space) -> Iterator[Array]:
+def _allowed_points(space: AnySpace) -> Iterator[Array]:
     return (points[space.shortfall(points) == 0] for points in every_point(space.layout))

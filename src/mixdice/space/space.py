@@ -21,7 +21,21 @@ MAX_COLUMNS = 100_000
 
 
 class Space:
-    """Variables by name. `require` lists expressions or callables that every point obeys."""
+    """The settings that a search may try.
+
+    Wherever a space is expected, a plain dict of variables serves too.
+
+    Args:
+        variables: The variables, by name.
+        require: Rules that every point obeys, and that cost no evaluation to check. Each is an
+            expression such as `"plies * thickness <= 60"`, or a function from `params` to a bool.
+
+    Example:
+        >>> import mixdice as md
+        >>> space = md.Space({"a": md.Integer(1, 9), "b": md.Integer(1, 9)}, require=["a + b <= 4"])
+        >>> md.maximize(lambda params: params["a"] * params["b"], space).best
+        {'a': 2, 'b': 2}
+    """
 
     def __init__(
         self,
@@ -54,7 +68,7 @@ class Space:
             ruled[self.columns[name]] = True
         self.reals_in_expressions = np.flatnonzero(ruled & self.layout.real)
         for expression in self.expressions:
-            expression.shortfall(self.decoder.arrays(self.layout.lower[None]))
+            expression.margin(self.decoder.arrays(self.layout.lower[None]))
 
     def __repr__(self) -> str:
         require = f", require={self.require!r}" if self.require else ""
@@ -70,7 +84,11 @@ class Space:
         ]
 
     def decode(self, points: Array) -> list[Params]:
-        """One dict for each point, without the variables that are switched off."""
+        """One dict for each point, without the variables that are switched off.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
         params = self.decoder.dicts(points)
         for name in self.conditions.names:
             for row in np.flatnonzero(~self.conditions.active(name, points)).tolist():
@@ -78,7 +96,11 @@ class Space:
         return params
 
     def decode_arrays(self, points: Array) -> dict[str, Array]:
-        """One array for each variable. Where it is switched off a number is NaN, a label None."""
+        """One array for each variable. Where it is switched off a number is NaN, a label None.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
         arrays = self.decoder.arrays(points)
         for name in self.conditions.names:
             numeric = arrays[name].dtype.kind in "iuf"
@@ -87,27 +109,55 @@ class Space:
         return arrays
 
     def keys(self, points: Array) -> list[bytes]:
-        """Equal exactly for the points that the objective cannot tell apart."""
+        """Equal exactly for the points that the objective cannot tell apart.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
         if self.conditions.names:
             points = np.where(self.conditions.mask(points), points, 0)
         if self.compact_dtype.kind == "f":
             points = points + 0.0  # -0.0 becomes 0.0
         return np.ascontiguousarray(points, self.compact_dtype).view(self._key_dtype)[:, 0].tolist()
 
-    def shortfall(self, points: Array) -> Array:
-        """0 for each point that obeys `require`; otherwise positive, and larger further away."""
-        total = np.zeros(len(points))
+    def active(self, points: Array) -> Array:
+        """For each point and column, whether the variable is switched on.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
+        return self.conditions.mask(points)
+
+    def margins(self, points: Array) -> Array:
+        """For each point and rule of `require`: positive by how far it is broken, or else not.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
+        margins = np.full((len(points), len(self.expressions) + len(self.callables)), -1.0)
         arrays = self.decoder.arrays(points) if self.expressions else {}
-        for expression in self.expressions:
-            total += expression.shortfall(arrays) * self.applies(expression, points)
-        if self.callables:
-            params = self.decode(points)
-            for rule in self.callables:
-                total += [not obeys(rule, point) for point in params]
-        return total
+        for column, expression in zip(margins.T, self.expressions):
+            np.copyto(column, expression.margin(arrays), where=self.applies(expression, points))
+        params = self.decode(points) if self.callables else []
+        for column, rule in zip(margins.T[len(self.expressions) :], self.callables):
+            column[:] = [-1.0 if obeys(rule, point) else 1.0 for point in params]
+        return margins
+
+    def shortfall(self, points: Array) -> Array:
+        """0 for each point that obeys `require`; otherwise positive, and larger further away.
+
+        Args:
+            points: Points as methods hold them, one a row.
+        """
+        return np.maximum(self.margins(points), 0).sum(axis=1)
 
     def applies(self, expression: Expression, points: Array) -> Array | bool:
-        """A rule about a variable that is switched off does not apply."""
+        """A rule about a variable that is switched off does not apply.
+
+        Args:
+            expression: The rule.
+            points: Points as methods hold them, one a row.
+        """
         applies: Array | bool = True
         for name in set(expression.names).intersection(self.conditions.names):
             applies = applies & self.conditions.active(name, points)

@@ -7,12 +7,12 @@ import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
-from mixdice.space.decoding import converter
-from mixdice.space.encoding import Encoded, encode, encode_values, given_values
+from mixdice.space.encoding import Encoded, encode, given_values
 from mixdice.space.expressions import Expression
+from mixdice.space.numeric import Real
 from mixdice.space.space import Params, Space, obeys
 from mixdice.space.uncertainty import Uncertain
-from mixdice.space.variables import Labelled, Number, Ordinal, Real, Variable
+from mixdice.space.variables import Variable, shown
 
 # A real may be off by 1% of itself, and a trifle more, so that thirds written as 0.33 make a whole.
 _ERROR = 0.0102
@@ -89,7 +89,7 @@ def _may_hold(space: Space, expression: Expression, arrays: dict[str, Array]) ->
         for name in expression.names
         if isinstance(variable := space.variables[name], Real)
     }
-    holds = expression.shortfall(arrays) == 0
+    holds = expression.margin(arrays) <= 0
     if holds.all() or not errors:
         return holds
     with np.errstate(all="ignore"):
@@ -128,7 +128,7 @@ def _faults(space: Space, params: Params) -> Iterator[tuple[bool, str]]:
             switches[0, space.columns[name].start + place] = np.nan if fault else code
             if fault:
                 element = name if variable.size is None else f"{name}[{place}]"
-                yield excused, f"{element} is {_shown(value)}, {fault}"
+                yield excused, f"{element} is {shown(value)}, {fault}"
                 readable &= excused
     for name in params:
         if name not in space.variables:
@@ -143,31 +143,23 @@ def _faults(space: Space, params: Params) -> Iterator[tuple[bool, str]]:
 def _judge(variable: Variable, value: Any) -> tuple[float, bool, str]:
     """A value's nearest code, whether it is within measuring error, and what is wrong with it."""
     try:
-        codes, off = encode_values(variable, [value], strict=False)
+        codes, off = variable.encode([value], strict=False)
     except (InputError, OverflowError):
         return np.nan, False, "which is not a finite number"
     if not off[0]:
         return codes[0], True, ""
-    if isinstance(variable, Labelled):
-        labels = "levels" if isinstance(variable, Ordinal) else "choices"
-        return np.nan, False, f"which is not one of its {labels}"
-    assert isinstance(variable, Number)
-    legal = converter([variable])(codes)
-    if value < variable.low:
-        fault = f"below its lower bound {_shown(variable.low)}"
-    elif value > variable.high:
-        fault = f"above its upper bound {_shown(variable.high)}"
-    else:
-        fault = f"between its steps of {_shown(variable.spacing)} (nearest: {_shown(legal[0])})"
-    excused = isinstance(variable, Real) and _close(variable, _floats([value], (1,)), legal)[0]
-    return codes[0], bool(excused), fault
+    excused = (
+        isinstance(variable, Real)
+        and _close(variable, _floats([value], (1,)), variable.decode(codes))[0]
+    )
+    return codes[0], bool(excused), variable.fault(value)
 
 
 def _broken_rules(space: Space, params: Params) -> Iterator[tuple[bool, str]]:
     encoded = encode(space, [params], strict=False)
     _, arrays = _true_values(space, [params], encoded)
     for expression in space.expressions:
-        if (expression.shortfall(arrays) * space.applies(expression, encoded.points)).any():
+        if (expression.margin(arrays) * space.applies(expression, encoded.points) > 0).any():
             with np.errstate(all="ignore"):
                 miss = np.max(Uncertain(arrays, {}, 0).miss(expression.tree))
             by = f" by {miss:.3g}" if 0 < miss < np.inf else ""
@@ -176,8 +168,3 @@ def _broken_rules(space: Space, params: Params) -> Iterator[tuple[bool, str]]:
     for rule in space.callables:
         if not _obeys_outside(rule, point):
             yield False, f"it breaks the requirement {getattr(rule, '__name__', rule)}"
-
-
-def _shown(value: Any) -> str:
-    value = value.item() if isinstance(value, np.generic) else value
-    return repr(value).removesuffix(".0") if isinstance(value, float) else repr(value)

@@ -29,12 +29,12 @@ class Uncertain(Evaluator):
                 return FUNCTIONS[name](self.may_hold(truths))
             case ast.List(items) | ast.Tuple(items):
                 return stacked(list(map(self.may_hold, items)))
-        links = ((self.shortfall(link) == 0) | self._narrow(link) for link in _links(node))
+        links = ((self.margin(link) <= 0) | self._narrow(link) for link in _links(node))
         return reduce(np.logical_and, links)
 
     def miss(self, node: ast.expr) -> Array:
         """By how much a comparison of numbers fails; NaN where anything else does."""
-        misses = (np.where(self.shortfall(link), self._gap(link), 0) for link in _links(node))
+        misses = (np.where(self.margin(link) > 0, self._gap(link), 0) for link in _links(node))
         return reduce(np.maximum, misses)
 
     def _gap(self, node: ast.expr) -> Any:

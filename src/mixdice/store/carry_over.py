@@ -1,12 +1,14 @@
 """Points worth trying first when a study goes on with another objective."""
 
 import math
+from itertools import islice
 
 import numpy as np
 
 from mixdice import ranking
 from mixdice.history import COMPLETE, History
 from mixdice.models.arrays import Array
+from mixdice.space import features
 
 _LEADERS, _OF_RESULTS, _OF_BUDGET = 5, 0.2, 0.2  # at most; the share that they come from; and take
 _MOST_COMPARED = 2000
@@ -31,13 +33,6 @@ def leaders(history: History, budget: int | None) -> Array:
 def spread(history: History, rows: Array, count: int) -> list[int]:
     """The first trial, and then each time the one that is farthest from those chosen."""
     rows = rows[:: 1 + len(rows) // _MOST_COMPARED]
-    layout, points = history.space.layout, history.points[rows].astype(float)
-    units = np.where(history.space.conditions.mask(points), layout.to_unit(points), -1)
-    chosen: list[int] = []
-    distances = np.full(len(rows), np.inf)
-    while len(chosen) < count and distances.any():
-        farthest = distances.argmax()
-        chosen.append(int(rows[farthest]))
-        gaps = abs(units - units[farthest])
-        distances = np.minimum(distances, np.where(layout.nominal, gaps > 0, gaps).sum(axis=1))
-    return chosen
+    coordinates = features.coordinates(history.space, history.points[rows].astype(float))
+    chosen = [int(rows[at]) for at, _ in islice(features.farthest_first(coordinates), count)]
+    return list(dict(zip(history.first_rows(np.array(chosen, int)).tolist(), chosen)).values())

@@ -1,20 +1,11 @@
 """Spaces and the user's values as JSON."""
 
 import json
-import os
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from mixdice.errors import InputError
-from mixdice.space import Binary, Categorical, Integer, Ordinal, Real, Space, Variable
-from mixdice.space.variables import Labelled, Number
-
-_KINDS: dict[str, type] = {
-    kind.__name__.lower(): kind for kind in (Real, Integer, Ordinal, Categorical, Binary)
-}
-_PLAIN = (type(None), bool, int, float, str)
+from mixdice.space import Space, Variable
+from mixdice.store.serialization import decode, encode
 
 
 def dump_space(space: Space) -> str:
@@ -40,56 +31,8 @@ def had_callables(text: str) -> bool:
     return json.loads(text)["callables"] > 0
 
 
-def dump_value(value: Any) -> Any:
-    """JSON that `load_value` turns back into an equal value of the same type."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if type(value) in _PLAIN:
-        return value
-    if type(value) is list:
-        return [dump_value(item) for item in value]
-    if type(value) is tuple:
-        return {"tuple": dump_value(list(value))}
-    if type(value) is dict:
-        return {"dict": [dump_value(list(item)) for item in value.items()]}
-    raise InputError(
-        f"{value!r} cannot be saved in a study file, which holds None, booleans, numbers, text, "
-        "and tuples, lists and dicts of those. Use a name as the label, and look the object up."
-    )
-
-
-def load_value(data: Any) -> Any:
-    if isinstance(data, list):
-        return [load_value(item) for item in data]
-    if isinstance(data, dict):
-        return (
-            tuple(load_value(data["tuple"])) if "tuple" in data else dict(load_value(data["dict"]))
-        )
-    return data
-
-
-def plain(value: Any) -> Any:
-    """An extra output as JSON. No result is refused over one: the rest becomes its repr."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    return value if isinstance(value, _PLAIN) else repr(value)
-
-
 def _dump_variable(variable: Variable) -> dict[str, Any]:
-    kind = next(name for name, kind in _KINDS.items() if isinstance(variable, kind))
-    entry: dict[str, Any] = {"type": kind}
-    if isinstance(variable, Number):
-        number = int if kind == "integer" else float
-        entry |= {"low": number(variable.low), "high": number(variable.high)}
-        entry |= {"log": bool(variable.log), "step": variable.step and number(variable.step)}
-    elif isinstance(variable, Labelled) and kind != "binary":
-        entry["labels"] = dump_value(list(variable.labels))
+    entry = {"type": variable.kind} | {key: encode(x) for key, x in variable.to_json().items()}
     if variable.size is not None:
         entry["size"] = variable.width
     if variable.when:
@@ -98,9 +41,11 @@ def _dump_variable(variable: Variable) -> dict[str, Any]:
 
 
 def _dump_condition(values: Any) -> Any:
-    return dump_value(sorted(values, key=repr) if isinstance(values, set | range) else values)
+    return encode(sorted(values, key=repr) if isinstance(values, set | range) else values)
 
 
-def _load_variable(type: str, labels: Any = None, when: Any = None, **options: Any) -> Variable:
-    when = when and {parent: load_value(values) for parent, values in when.items()}
-    return _KINDS[type](*([load_value(labels)] if labels else []), when=when, **options)
+def _load_variable(type: str, when: Any = None, **options: Any) -> Variable:
+    when = when and {parent: decode(values) for parent, values in when.items()}
+    return Variable.kinds[type].from_json(
+        when=when, **{key: decode(x) for key, x in options.items()}
+    )

@@ -21,7 +21,8 @@ from mixdice.settings import Settings
 from mixdice.space.sampling import with_new_labels
 from mixdice.store import carry_over, database, definitions, options, sources
 from mixdice.store.leases import Lease, live_tokens
-from mixdice.store.snapshot import UNREADABLE, Snapshots
+from mixdice.store.serialization import UNREADABLE
+from mixdice.store.snapshot import Snapshots
 from mixdice.store.sources import Source
 from mixdice.store.tables import SPACES, STUDY, TRIALS
 from mixdice.store.trials import TrialRows, register_space

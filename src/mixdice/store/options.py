@@ -15,7 +15,7 @@ from mixdice.methods.random import Random
 from mixdice.protocol import Method
 from mixdice.settings import Settings
 from mixdice.space import Space
-from mixdice.store import snapshot
+from mixdice.store import serialization
 
 _PLAIN = ("seed", "budget", "width", "noisy", "repeats")
 
@@ -86,17 +86,13 @@ def _code_digest() -> str:
 
 def _dump_method(method: Method[Any]) -> Any:
     try:
-        return snapshot.encode(method, _refuse_array)
+        return serialization.encode(method)
     except InputError:
         return None  # options of the user's own that only their script can give again
 
 
 def _load_method(options: dict[str, Any]) -> Method[Any]:
     try:
-        return as_method(snapshot.decode(options["method_options"], _refuse_array))
-    except snapshot.UNREADABLE:
+        return as_method(serialization.decode(options["method_options"]))
+    except serialization.UNREADABLE:
         return Absent(options["method"])
-
-
-def _refuse_array(array: Any) -> Any:
-    raise InputError("Options hold no arrays.")

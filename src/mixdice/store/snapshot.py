@@ -4,23 +4,15 @@ import dataclasses
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from mixdice import methods
-from mixdice.errors import InputError
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, State
 from mixdice.search import Memory, Search
+from mixdice.store.serialization import UNREADABLE, decode, encode
 from mixdice.store.tables import SNAPSHOT
-
-# What decoding raises for a snapshot that is damaged, or from other code.
-UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)
-_PLAIN = frozenset({type(None), bool, int, float, str})
 
 
 class _Encoder:
@@ -89,67 +81,6 @@ class Snapshots:
 def _points_to_come(memory: Memory) -> Array:
     untaken = [drawn.points[len(drawn.rows) :] for drawn in memory.ledger]
     return np.concatenate([memory.anchor[None], memory.errands, *untaken])
-
-
-def encode(value: Any, keep_array: Callable[[Array], Any]) -> Any:
-    if type(value) in _PLAIN:
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return keep_array(value)
-    if isinstance(value, np.generic):
-        return {"scalar": value.dtype.str, "value": value.item()}
-    if type(value) is list:
-        return [item if type(item) in _PLAIN else encode(item, keep_array) for item in value]
-    if type(value) is tuple:
-        return {"tuple": encode(list(value), keep_array)}
-    if type(value) is dict:
-        return {"dict": [encode(list(item), keep_array) for item in value.items()]}
-    if isinstance(value, State):
-        fields = {name: encode(getattr(value, name), keep_array) for name in _field_names(value)}
-        # Our methods go by their public names, which stay when their modules move.
-        if isinstance(value, Method) and type(value).__module__.startswith("mixdice."):
-            return {"method": type(value).__name__, "options": fields}
-        return {"state": f"{type(value).__module__}.{type(value).__qualname__}", "fields": fields}
-    raise InputError(
-        f"A method's state holds a {type(value).__name__}, which a study file cannot. It can hold "
-        "numeric arrays, numbers, text, State dataclasses, and lists, tuples and dicts of those."
-    )
-
-
-def decode(data: Any, fetch_array: Callable[[Any], Array]) -> Any:
-    match data:
-        case list():
-            return [decode(item, fetch_array) for item in data]
-        case {"array": _}:
-            return fetch_array(data)
-        case {"scalar": dtype, "value": value}:
-            return np.dtype(dtype).type(value)
-        case {"tuple": items}:
-            return tuple(decode(items, fetch_array))
-        case {"dict": items}:
-            return dict(decode(items, fetch_array))
-        case {"method": name, "options": options}:
-            kind = getattr(methods, name)
-            if not issubclass(kind, Method):
-                raise TypeError(f"{name} is not a method.")
-            return kind(**{key: decode(value, fetch_array) for key, value in options.items()})
-        case {"state": name, "fields": fields}:
-            # A file can name only classes declared as states, and import only our methods.
-            if name.startswith("mixdice.methods."):
-                import_module(name.rpartition(".")[0])
-            state: Any = object.__new__(State.kinds[name])
-            for field, value in fields.items():
-                object.__setattr__(state, field, decode(value, fetch_array))
-            if _field_names(state) != list(fields):
-                raise ValueError(f"The fields of {name} have changed.")
-            return state
-    return data
-
-
-def _field_names(state: Any) -> list[str]:
-    if dataclasses.is_dataclass(state):
-        return [field.name for field in dataclasses.fields(state)]
-    return list(vars(state))
 
 
 def _describe(array: Array) -> dict[str, Any]:

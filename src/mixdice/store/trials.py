@@ -14,7 +14,7 @@ from mixdice.history import COMPLETE, ORIGINS, OUTDATED, PENDING, STATUSES, WITH
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded, encode, translate
-from mixdice.store import definitions
+from mixdice.store import definitions, serialization
 from mixdice.store.tables import SPACES, TRIALS
 
 _FORBIDDEN = '{"forbidden": true}'
@@ -93,7 +93,7 @@ class TrialRows:
         for row in range(self.saved, len(history)):
             point = history.points[row].astype("<f8").tobytes()
             given = history.outside.get(row)
-            params = None if given is None else json.dumps(definitions.dump_value(given))
+            params = None if given is None else json.dumps(serialization.encode(given))
             origin = ORIGINS[history.origin.item(row)]
             yield row, self._space_id, origin, point, params, *self._result(row)
 
@@ -106,7 +106,7 @@ class TrialRows:
         if status == PENDING:
             return self.source, STATUSES[status], None, None, None, self.owners.get(row), details
         outputs, error = history.outputs(row), history.errors.get(row)
-        text = json.dumps(definitions.plain(outputs) if row in history.extras else outputs)
+        text = json.dumps(serialization.plain(outputs) if row in history.extras else outputs)
         error = error and error.encode(errors="replace").decode()
         seconds = history.seconds.item(row)
         timed = None if math.isnan(seconds) else seconds
@@ -181,7 +181,7 @@ def _place(history: History, given: Mapping[int, Params]) -> None:
 
 
 def _load(text: str) -> Params:
-    return definitions.load_value(json.loads(text))
+    return serialization.decode(json.loads(text))
 
 
 def _numbers(name: str, outputs: list[dict[str, Any]]) -> Array:

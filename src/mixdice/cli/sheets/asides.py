@@ -7,7 +7,7 @@ from mixdice.cli.sheets.records import OUTDATED, is_result_word
 from mixdice.cli.sheets.table import Row, Table
 from mixdice.errors import InputError
 from mixdice.space import Space
-from mixdice.space.variables import Binary, Labelled
+from mixdice.space.labels import Binary, Labelled
 
 _OUTDATED = re.compile(rf"\s*{OUTDATED}\b", re.IGNORECASE)
 _SUMMARY = re.compile(

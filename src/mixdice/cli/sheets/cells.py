@@ -10,7 +10,7 @@ from enum import Enum
 from typing import Any
 
 from mixdice.errors import InputError, nearest
-from mixdice.space.variables import Binary, Labelled
+from mixdice.space.labels import Binary, Labelled
 
 Cell = Any
 

@@ -7,7 +7,7 @@ from mixdice.cli.sheets.table import Table
 from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.space import Space
-from mixdice.space.variables import Number
+from mixdice.space.numeric import Number
 
 
 def refuse_doubtful(table: Table, space: Space, goals: Goals, numbers: Numbers) -> None:

@@ -12,8 +12,7 @@ from mixdice.cli.sheets.table import Table
 from mixdice.errors import InputError
 from mixdice.goals import Failure, Goals
 from mixdice.space import Integer, Params, Space, Variable
-from mixdice.space.encoding import encode_values
-from mixdice.space.variables import Labelled
+from mixdice.space.labels import Labelled
 
 FAILED, PENDING, OUTDATED = "failed", "pending", "outdated"
 
@@ -78,7 +77,7 @@ def _read_params(table: Table, space: Space, numbers: Numbers) -> list[Params]:
         read = _reader(name, variable, numbers)
         values = [_read_column(table, column, rows, read) for column in names[columns]]
         if name in space.conditions.switches:
-            codes, off = encode_values(variable, values[0], strict=True)
+            codes, off = variable.encode(values[0], strict=True)
             points[rows, columns.start] = np.where(off, np.nan, codes)
         for row, *elements in zip(rows.tolist(), *values):
             params[row][name] = elements if variable.size else elements[0]

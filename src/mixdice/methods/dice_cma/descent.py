@@ -3,35 +3,39 @@
 While the surrogate is trusted, the Gaussian learns from generations that the surrogate alone ranks,
 and only a few promising points are evaluated. Otherwise every sample is.
 
-A descent is *open* while the discrete variables have margins. Once they have long stopped giving
-better points it *closes*: they are fixed, and the reals converge undisturbed.
+At first the discrete variables have margins, so that they keep changing. Once they have long
+stopped giving better points they are fixed, and the reals converge undisturbed.
 """
 
+import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from mixdice.methods.common.phases import Phase
+from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
-from mixdice.methods.dice_cma.guide import IMAGINED, LEAST_QUALITY, Guide
+from mixdice.methods.dice_cma.guide import Guide
 from mixdice.methods.dice_cma.latent import Batch, Latent
 from mixdice.methods.dice_cma.progress import Best, Progress
 from mixdice.methods.relaxed import SMALLEST_SCALE
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Results, State, Task
+from mixdice.protocol import Proposal, Results, Task
 
-_SHARE = 0.2  # evaluations in a guided generation for each free variable, at least
-_SCOUTS = 2  # points in such a generation that try other discrete values
-_MOST_IMAGINED = 3  # generations for one batch of results
-_AUDIBLE, _WIDER = 0.5, 1.05  # under noise, a worse surrogate than this widens the Gaussian
-_CALM = 5  # evaluations for each variable without a better discrete value, before closing
-_FINE = 0.01  # of the spread at closing: smaller gains are only polish
-_RETRACED = 0.1  # of its first scales
+# The kinds of run: from anywhere; around the best; narrow, after a local move has improved on the
+# best; and one that had been set aside.
+COLD, REHEATED, REFITTED, RESUMED = "cold", "reheated", "refitted", "resumed"
 
 
 @dataclass(frozen=True)
-class Descent(State):
+class Descent(Phase[Any]):
+    """A point's notes are the run's age and the point's sample."""
+
+    kind: str
+    modelled_until: int  # evaluations
     latent: Latent
     guide: Guide | None
     progress: Progress
@@ -41,13 +45,10 @@ class Descent(State):
     doubt: float = 0.0  # the total weight of those moments
     age: int = 0
     calm: int = 0  # evaluations since the best point's discrete values changed
-    stakes: float | None = None  # the spread of the results at closing
-    polish: int = 0  # evaluations spent on gains far below the stakes
-
-    @staticmethod
-    def begin(latent: Latent, guide: Guide | None, rival: Best, effort: float) -> "Descent":
-        gaussian = latent.gaussian
-        return Descent(latent, guide, Progress(rival), effort, gaussian["scales"], gaussian)
+    stakes: float | None = None  # the spread of the results when the levels were fixed
+    polish: int = 0  # evaluations spent on gains far below that
+    over: bool = False
+    paused: bool = False  # it is over only since its polish can wait
 
     @property
     def is_guided(self) -> bool:
@@ -61,31 +62,45 @@ class Descent(State):
         coding = coding_of(task.layout)
         return self.stakes is None and coding.reals.stop < len(coding)
 
-    def size(self, task: Task) -> int:
+    def generation_size(self, task: Task) -> int:
         """Fewer evaluations a generation, the better the surrogate."""
         most = cma.default_population(max(2, self.latent.freedom))
         if not self.is_guided:
             return int(self.effort * most)
-        least = max(2, _SHARE * self.latent.freedom) + self.is_open(task)
-        distrust = min(1, (1 - self.quality) / (1 - LEAST_QUALITY)) ** 2
+        least = max(2, tuning.EVALUATED_SHARE * self.latent.freedom) + self.is_open(task)
+        distrust = min(1, (1 - self.quality) / (1 - tuning.LEAST_QUALITY)) ** 2
         return round(self.effort * (least + max(0, most - least) * distrust))
 
-    def propose(self, task: Task, count: int, rng: Generator) -> tuple[Array, Array]:
+    def propose(self, task: Task, shared: Any, count: int, rng: Generator) -> Proposal:
+        points, samples = self._draw(task, count, rng)
+        return Proposal(points, np.column_stack([np.full(count, self.age), samples]))
+
+    def update(self, task: Task, shared: Any, results: Results, rng: Generator) -> "Descent":
+        run = self._learn(task, results[results.order], rng) if len(results) > 1 else self
+        if run.guide is not None and task.evaluations >= self.modelled_until:
+            run = replace(run, guide=None)
+        if run._has_converged(task) or (run.kind in (COLD, REHEATED) and run._is_retracing(task)):
+            return replace(run, over=True)
+        return replace(run, over=True, paused=True) if run._has_polished_enough(task) else run
+
+    def is_over(self, task: Task) -> bool:
+        return self.over
+
+    def _draw(self, task: Task, count: int, rng: Generator) -> tuple[Array, Array]:
         """Points and their samples."""
         coding, guide = coding_of(task.layout), self.guide
-        drawn = max(4 * count, IMAGINED) if self.is_guided else count
+        drawn = max(4 * count, tuning.SCREENED) if self.is_guided else count
         samples = cma.colour(self.latent.gaussian, rng.standard_normal((drawn, len(coding))))
         if guide is None or not self.is_guided:
             return coding.decode(samples), samples
         ranked = guide.rank(Batch.of(task, samples, rng))
-        advised = guide.advise(task, ranked, _SCOUTS * self.is_open(task), rng)
+        advised = guide.advise(task, ranked, tuning.EXPLORATION_POINTS * self.is_open(task), rng)
         points = np.vstack([advised.points, ranked.points[: 4 * count]])
         new_first = np.argsort(task.lookup(points) >= 0, kind="stable")[:count]
         return points[new_first], np.vstack([advised.samples, ranked.samples])[new_first]
 
-    def update(
-        self, task: Task, ranked: Results, samples: Array, late: Array, rng: Generator
-    ) -> "Descent":
+    def _learn(self, task: Task, ranked: Results, rng: Generator) -> "Descent":
+        late, samples = ranked.notes[:, 0] != self.age, ranked.notes[:, 1:]
         latent, guide, progress = self.latent, self.guide, self.progress.after(ranked)
         if guide is not None:
             guide = guide.joined_by(ranked.rows)
@@ -107,19 +122,26 @@ class Descent(State):
     def closed(self, task: Task, best: Best, stakes: float) -> "Descent":
         return replace(self, latent=self.latent.settled_on(task, best.point(task)), stakes=stakes)
 
-    def is_over(self, task: Task) -> bool:
+    def _has_polished_enough(self, task: Task) -> bool:
+        """Better discrete values may be worth far more, until the budget nears its end."""
+        used, budget = task.evaluations, task.budget or math.inf
+        share = tuning.RESUMED_POLISH_OF_BUDGET if self.kind == RESUMED else tuning.POLISH_OF_BUDGET
+        allowance = tuning.LEAST_POLISH + min(tuning.POLISH_OF_USED * used, share * budget)
+        return self.polish > allowance and used < tuning.FINAL_POLISH_FROM * budget
+
+    def _has_converged(self, task: Task) -> bool:
         patience = (10 + self.latent.freedom) * (1 if self.quality > 0.9 else 2)
         scales = self.latent.gaussian["scales"][coding_of(task.layout).reals]
         resolved = len(scales) > 0 and scales.max() < SMALLEST_SCALE
         return self.progress.is_flat or self.progress.idle > patience or resolved
 
-    def is_retracing(self, task: Task) -> bool:
+    def _is_retracing(self, task: Task) -> bool:
         """Whether it has narrowed down on the optimum that its rival already holds."""
         coding, scales = coding_of(task.layout), self.latent.gaussian["scales"]
         best, rival = self.progress.best, self.progress.rival
         if min(best.row, rival.row) < 0 or best.beats(rival) or self.is_open(task):
             return False
-        if (scales > _RETRACED * self.first_scales)[coding.reals].any():
+        if (scales > tuning.RETRACED_SCALE * self.first_scales)[coding.reals].any():
             return False
         ours, theirs = coding.encode(np.array([best.point(task), rival.point(task)])) / scales
         return bool(((ours - theirs) ** 2).sum() < 4 * self.latent.freedom)
@@ -129,20 +151,22 @@ class Descent(State):
         if best != self.progress.best and not task.noisy:
             latent = latent.halfway_to(task, best.point(task))
         # A batch wider than was needed pays for more than one generation.
-        for _ in range(min(round(count / self.size(task)), _MOST_IMAGINED)):
+        for _ in range(
+            min(round(count / self.generation_size(task)), tuning.MOST_SCREENED_GENERATIONS)
+        ):
             latent = guide.teach(task, latent, rng)
-        if task.noisy and self.quality < _AUDIBLE:
-            latent = latent.no_narrower_than(self.latent, _WIDER)
+        if task.noisy and self.quality < tuning.NOISY_QUALITY:
+            latent = latent.no_narrower_than(self.latent, tuning.NOISY_WIDENING)
         return latent
 
     def _staged(self, task: Task, count: int, rng: Generator) -> "Descent":
-        """After `count` more results: with margins or closed, and perhaps with new crossroads."""
+        """After `count` more results: with margins or fixed, and with what a restart needs."""
         progress, latent = self.progress, self.latent
         if self.is_open(task):
             if self._is_calm(task):
                 return self.closed(task, progress.best, progress.spread)
             latent = latent.with_margins(task)
-        polish = self.polish + count * (progress.spread < _FINE * (self.stakes or 0))
+        polish = self.polish + count * (progress.spread < tuning.POLISH_GAIN * (self.stakes or 0))
         # Choices are made where a better level turns up, or where no smooth model fits.
         rugged = not polish and progress.spread > 1e-6 * progress.first_spread
         weight = count * (rugged * (1 - self.quality) ** 2 + 3 * (self.calm == 0))
@@ -152,7 +176,7 @@ class Descent(State):
 
     def _is_calm(self, task: Task) -> bool:
         """Under noise the best point is a lucky one, and no reason to fix anything."""
-        wait = _CALM * self.effort * len(task.layout) * (1 if self.is_guided else 2)
+        wait = tuning.STABLE_LEVELS * self.effort * len(task.layout) * (1 if self.is_guided else 2)
         if self.calm <= wait or task.noisy or self.progress.best.row < 0:
             return False
         return self.calm > 3 * wait or self.latent.is_narrow(task)

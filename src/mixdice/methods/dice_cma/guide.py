@@ -7,18 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice import ranking
+from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Batch, Latent
 from mixdice.models import cma, surrogate
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
-
-IMAGINED = 40  # samples in a generation that the surrogate ranks, at least
-LEAST_QUALITY = 0.65
-_MOST_TRIALS = 250
-_TRIALS_PER_COEFFICIENT = 3
-_RECALLED = 100  # the nearest trials, among which discrete values count as tried
-_RADIUS = 3.0  # of a Newton step, in typical steps of the Gaussian
 
 
 @dataclass(frozen=True)
@@ -49,7 +43,7 @@ class Guide(State):
         # Trials with another value of a settled variable count as far away.
         distances = (((steps / (0.02 + latent.activity)) @ whitener) ** 2).sum(axis=1)
         nearest = np.argsort(distances)
-        pool = self.pool[nearest[: 2 * _MOST_TRIALS]]
+        pool = self.pool[nearest[: 2 * tuning.MOST_TRIALS]]
         chosen = _training_set(latent, distances, nearest)
         outputs = _outputs(task, known.rows[chosen], known.scores[chosen])
         fit = None
@@ -60,7 +54,7 @@ class Guide(State):
         recent = slice(-max(15, 2 * latent.freedom), None)
         quality = _rank_correlation(_scores(fit.left_out[recent]), known.scores[chosen[recent]])
         quality = quality if self.quality is None else (quality + self.quality) / 2
-        model = fit.surrogate if quality >= LEAST_QUALITY or task.noisy else None
+        model = fit.surrogate if quality >= tuning.LEAST_QUALITY or task.noisy else None
         return Guide(pool, fit.variances, quality, model, centre, gaussian["scales"])
 
     def rank(self, batch: Batch) -> Batch:
@@ -70,7 +64,7 @@ class Guide(State):
 
     def teach(self, task: Task, latent: Latent, rng: Generator) -> Latent:
         """The Gaussian after a generation of mirrored samples, none of which is evaluated."""
-        pairs = max(IMAGINED // 2, 3 * latent.freedom)
+        pairs = max(tuning.SCREENED // 2, 3 * latent.freedom)
         normals = rng.standard_normal((pairs, len(latent.activity)))
         samples = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
         return latent.learn(task, self.rank(Batch.of(task, samples, rng)))
@@ -82,7 +76,7 @@ class Guide(State):
         if not scouts:
             return optima.select(np.arange(1))
         others = np.sort(_firsts(optima.points[:, discrete]))[1:]
-        tried = _fingerprints(task.results(self.pool[:_RECALLED]).points[:, discrete])
+        tried = _fingerprints(task.results(self.pool[: tuning.NEAREST_TRIED]).points[:, discrete])
         visits = (_fingerprints(optima.points[others][:, discrete])[:, None] == tried).sum(axis=1)
         others = others[np.argsort(visits // 2, kind="stable")[:scouts]]
         return optima.select(np.append(0, others))
@@ -98,7 +92,7 @@ class Guide(State):
         gradients, hessian = surrogate.derivatives(self.model, (codes - self.centre) / self.scales)
         whitener = self.model["whitener"][reals]
         metric = whitener @ whitener.T
-        radius = _RADIUS * math.sqrt(reals.stop) * self.model["shrink"]
+        radius = tuning.NEWTON_RADIUS * math.sqrt(reals.stop) * self.model["shrink"]
         steps = surrogate.newton_steps(gradients[:, reals], hessian[reals, reals], metric, radius)
         codes[:, reals] += steps * self.scales[reals]
         return Batch.of(task, codes, rng)
@@ -107,8 +101,8 @@ class Guide(State):
 def _training_set(latent: Latent, distances: Array, nearest: Array) -> Array:
     """The nearest trials, oldest first, without those ten times as far as the closest few."""
     active = np.count_nonzero(latent.active)
-    wanted = _TRIALS_PER_COEFFICIENT * (active + 1) * (active + 2) // 2 + 10
-    nearest = nearest[: min(wanted, _MOST_TRIALS)]
+    wanted = tuning.TRIALS_PER_COEFFICIENT * (active + 1) * (active + 2) // 2 + 10
+    nearest = nearest[: min(wanted, tuning.MOST_TRIALS)]
     close = distances[nearest[: latent.freedom + 4][-1]]
     return np.sort(nearest[distances[nearest] <= 100 * close + 1e-9])
 
@@ -124,14 +118,14 @@ def _firsts(rows: Array) -> Array:
 
 def _outputs(task: Task, rows: Array, scores: Array) -> Array:
     """The value and the constraints' margins. A failure counts as the worst of each."""
-    outputs = np.clip(np.column_stack([scores[:, 1], task.margins(rows)]), -1e100, 1e100)
-    failed = scores[:, 0] == np.inf
-    outputs[failed] = outputs[~failed].max(axis=0, initial=-1e100)
+    outputs = ranking.clipped(np.column_stack([ranking.value(scores), task.margins(rows)]))
+    failed = ranking.failed(scores)
+    outputs[failed] = outputs[~failed].max(axis=0, initial=-ranking.LARGEST)
     return outputs
 
 
 def _scores(outputs: Array) -> Array:
-    return np.column_stack([np.maximum(outputs[:, 1:], 0).sum(axis=1), outputs[:, 0]])
+    return ranking.of(outputs[:, :1], outputs[:, 1:])
 
 
 def _rank_correlation(first: Array, second: Array) -> float:

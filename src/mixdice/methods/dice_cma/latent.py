@@ -9,19 +9,12 @@ from numpy.random import Generator
 from scipy.special import ndtri
 
 from mixdice.methods import relaxed
+from mixdice.methods.common.warm_start import FIRST_SCALE
+from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import Coding, coding_of
 from mixdice.models import cma
 from mixdice.models.arrays import Array
 from mixdice.protocol import State, Task
-
-FIRST_SCALE, LARGEST_SCALE = 0.2, 0.3  # in the unit cube
-_LABEL_SCALE = 0.3  # only the ratio of the labels' means to it matters, so it never changes
-_FAVOURED, _FIXED = 2.1 * _LABEL_SCALE, 10 * _LABEL_SCALE  # a label's lead over the others
-_NARROW, _NEAR_MARGIN, _SHUT = 0.4, 0.26, 0.08  # scales of an ordered coordinate, in cells
-_ACTIVE = 0.4
-_LABEL_RATE = 0.4  # at 1, categories are decided before the numbers can tell them apart
-_PENALTY = 0.3
-_DIAGONAL_ABOVE = 150  # coordinates
 
 
 class Batch(NamedTuple):
@@ -60,12 +53,12 @@ class Latent(State):
         """`scales` are those of the numbers."""
         coding = coding_of(task.layout)
         mean = coding.encode(point[None])[0]
-        mean[coding.labels] *= _FAVOURED
+        mean[coding.labels] *= tuning.FAVOURED_LEAD
         return _fresh(task, mean, scales, shape)
 
     @property
     def active(self) -> Array:
-        return self.activity > _ACTIVE
+        return self.activity > tuning.LEAST_ACTIVITY
 
     def with_margins(self, task: Task, least: float = 0.0) -> "Latent":
         """Each discrete variable keeps a chance to change. `least` is a scale, in cells."""
@@ -73,12 +66,12 @@ class Latent(State):
         chance = relaxed.straying_chance(task)
         cells, reach = coding.cells(mean), -ndtri(chance / 2)
         levels = coding.levels
-        floor = np.minimum(max(0.5 / reach, least) * cells, LARGEST_SCALE)
+        floor = np.minimum(max(0.5 / reach, least) * cells, tuning.LARGEST_SCALE)
         scales[levels] = np.maximum(scales[levels], floor)
         edge = np.minimum(cells - reach * scales[levels], 0.5)
         mean[levels] = np.minimum(np.maximum(mean[levels], edge), 1 - edge)
         if len(labels := mean[coding.labels]):
-            lead = -ndtri(chance / coding.rivals) * (math.sqrt(2) * _LABEL_SCALE)
+            lead = -ndtri(chance / coding.rivals) * (math.sqrt(2) * tuning.LABEL_SCALE)
             np.maximum(labels, coding.leaders(labels) - lead, out=labels)
         return replace(self, gaussian={**self.gaussian, "mean": mean, "scales": scales})
 
@@ -91,7 +84,7 @@ class Latent(State):
     def no_narrower_than(self, other: "Latent", factor: float) -> "Latent":
         scales = np.maximum(self.gaussian["scales"], other.gaussian["scales"] * factor)
         return replace(
-            self, gaussian={**self.gaussian, "scales": np.minimum(scales, LARGEST_SCALE)}
+            self, gaussian={**self.gaussian, "scales": np.minimum(scales, tuning.LARGEST_SCALE)}
         )
 
     def is_narrow(self, task: Task) -> bool:
@@ -104,10 +97,10 @@ class Latent(State):
         """With the labels and the narrow ordered variables fixed at the point's."""
         coding, mean, scales = self._opened(task)
         code, cells = coding.encode(point[None])[0], np.zeros(len(coding))
-        code[coding.labels] *= _FIXED
+        code[coding.labels] *= tuning.FIXED_LEAD
         cells[coding.levels] = coding.cells(code)
-        fixed = scales < _NARROW * cells
-        scales[fixed] = np.minimum(scales, _SHUT * cells)[fixed]
+        fixed = scales < tuning.NARROW_CELLS * cells
+        scales[fixed] = np.minimum(scales, tuning.FIXED_CELLS * cells)[fixed]
         fixed[coding.labels] = True
         mean[fixed] = code[fixed]
         gaussian: cma.Gaussian = {**self.gaussian, "mean": mean, "scales": scales}
@@ -121,9 +114,9 @@ class Latent(State):
         varied = np.minimum((codes != codes[0]).sum(axis=0) * (10 / count), 1)
         activity = self.activity + min(1, count / 40) * (varied - self.activity)
         activity[coding.reals] = 1
-        active = activity > _ACTIVE
+        active = activity > tuning.LEAST_ACTIVITY
         moving = active[coding.numbers].copy()
-        moving[coding.levels] &= old["scales"][coding.levels] > _NEAR_MARGIN * coding.cells(
+        moving[coding.levels] &= old["scales"][coding.levels] > tuning.MARGIN_CELLS * coding.cells(
             old["mean"]
         )
         moving = np.flatnonzero(moving)
@@ -134,13 +127,15 @@ class Latent(State):
         new = cma.update(old, samples, None if late is None else late[order], without_step_size)
         growth = _growth(new["step_path"][moving], constants)
         scales = np.where(active, new["scales"] * growth, old["scales"] * min(growth, 1))
-        new["scales"] = np.minimum(np.maximum(scales, relaxed.SMALLEST_SCALE / 10), LARGEST_SCALE)
+        new["scales"] = np.minimum(
+            np.maximum(scales, relaxed.SMALLEST_SCALE / 10), tuning.LARGEST_SCALE
+        )
 
         # A label gains by how much more often the parents have it.
         labels, parents = codes[:, coding.labels], constants.parents
         gains = parents @ labels[: len(parents)] - labels.sum(axis=0) / count
-        new["mean"][coding.labels] = old["mean"][coding.labels] + _LABEL_RATE * gains
-        new["scales"][coding.labels] = _LABEL_SCALE
+        new["mean"][coding.labels] = old["mean"][coding.labels] + tuning.LABEL_RATE * gains
+        new["scales"][coding.labels] = tuning.LABEL_SCALE
         return _with_activity(coding, new, activity)
 
     def _opened(self, task: Task) -> tuple[Coding, Array, Array]:
@@ -152,12 +147,14 @@ class Latent(State):
         inside = np.minimum(np.maximum(numbers, 0), 1)
         inside[:, coding.reals] = ranked.codes[:, coding.reals]
         moves = (numbers - inside) / self.gaussian["scales"][coding.numbers]
-        places = (moves * moves).sum(axis=1) * (_PENALTY * len(moves) / math.sqrt(self.freedom))
+        places = (moves * moves).sum(axis=1) * (
+            tuning.REPAIR_PENALTY * len(moves) / math.sqrt(self.freedom)
+        )
         return np.argsort(np.arange(len(moves)) + places)
 
 
 def _fresh(task: Task, mean: Array, scales: Array | float, shape: cma.Shape | None) -> Latent:
-    gaussian = cma.start(mean, _LABEL_SCALE, diagonal=len(mean) > _DIAGONAL_ABOVE)
+    gaussian = cma.start(mean, tuning.LABEL_SCALE, diagonal=len(mean) > tuning.DIAGONAL_ABOVE)
     gaussian["scales"][coding_of(task.layout).numbers] = scales
     if shape is not None:
         gaussian["shape"] = {**shape, "path": np.zeros(len(mean))}
@@ -165,7 +162,7 @@ def _fresh(task: Task, mean: Array, scales: Array | float, shape: cma.Shape | No
 
 
 def _with_activity(coding: Coding, gaussian: cma.Gaussian, activity: Array) -> Latent:
-    freedom = len(set(coding.columns[activity > _ACTIVE].tolist()))
+    freedom = len(set(coding.columns[activity > tuning.LEAST_ACTIVITY].tolist()))
     return Latent(gaussian, activity, max(1, freedom))
 
 

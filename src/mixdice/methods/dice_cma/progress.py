@@ -3,35 +3,34 @@
 import math
 from dataclasses import dataclass
 
+from mixdice import ranking
+from mixdice.methods.dice_cma import tuning
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, State, Task
+from mixdice.ranking import FAILED, Pair
 
-Score = tuple[float, float]  # the violation and the first objective
-_WORST = (math.inf, math.inf)
-_MEMORY = 6  # generations
 _RESOLUTION = 1e-12
-_HOPELESS = 0.05
 
 
-def gap(worse: Score, better: Score) -> float:
+def gap(worse: Pair, better: Pair) -> float:
     """In the violation if that differs, else in the objective."""
     return 0.0 if worse == better else worse[0] - better[0] or worse[1] - better[1]
 
 
 @dataclass(frozen=True)
 class Best(State):
-    score: Score = _WORST
+    score: Pair = FAILED
     row: int = -1  # none, while everything has failed
 
     def after(self, ranked: Results) -> "Best":
-        score = _score(ranked, 0)
+        score = ranking.pairs(ranked.scores[:1])[0]
         return Best(score, int(ranked.rows[0])) if score < self.score else self
 
     def beats(self, other: "Best") -> bool:
         """By more than rounding."""
         return gap(other.score, self.score) > 100 * self.rounding
 
-    def distance(self, worse: Score) -> float:
+    def distance(self, worse: Pair) -> float:
         """From a feasible best it is in the objective, also to results just across a bound."""
         return gap(worse, self.score) if self.score[0] else abs(worse[1] - self.score[1])
 
@@ -40,8 +39,7 @@ class Best(State):
         return _RESOLUTION * abs(self.score[0] or self.score[1]) if self.row >= 0 else 0.0
 
     def point(self, task: Task) -> Array:
-        point = task.history.points[self.row].astype(float)
-        return point if task.columns is None else point[task.columns]
+        return task.points(self.row)
 
 
 NOTHING = Best()
@@ -51,19 +49,21 @@ NOTHING = Best()
 class Progress(State):
     rival: Best  # of all that came before
     best: Best = NOTHING
-    middles: tuple[Score, ...] = ()  # the median results of the latest generations
+    middles: tuple[Pair, ...] = ()  # the median results of the latest generations
     spread: float = math.inf  # from their median to the best
     first_spread: float = 0.0
-    milestone: Score = _WORST  # their median when it last came clearly closer to the best
+    milestone: Pair = FAILED  # their median when it last came clearly closer to the best
     idle: int = 0  # generations since that, or a better best
     is_flat: bool = False
 
     def after(self, ranked: Results) -> "Progress":
         best = self.best.after(ranked)
-        middles = (*self.middles, _score(ranked, len(ranked) // 2))[-_MEMORY:]
+        middles = (*self.middles, *ranking.pairs(ranked.scores[[len(ranked) // 2]]))[
+            -tuning.PROGRESS_WINDOW :
+        ]
         middle = sorted(middles)[len(middles) // 2]
         spread, tolerance = best.distance(middle), self._tolerance(best)
-        closer = spread < 0.7 * best.distance(self.milestone)
+        closer = spread < tuning.CLOSER * best.distance(self.milestone)
         gained = gap(self.best.score, best.score) > tolerance
         return Progress(
             self.rival,
@@ -73,7 +73,7 @@ class Progress(State):
             self.first_spread or (spread if spread < math.inf else 0.0),
             middle if closer else self.milestone,
             0 if gained or (closer and spread > 100 * tolerance) else self.idle + 1,
-            len(middles) == _MEMORY and spread <= tolerance,
+            len(middles) == tuning.PROGRESS_WINDOW and spread <= tolerance,
         )
 
     def may_equal(self, other: Best) -> bool:
@@ -84,10 +84,6 @@ class Progress(State):
         """Differences that are rounding, or too small ever to catch up with the rival."""
         comparable = best.score[0] == self.rival.score[0]
         return max(
-            best.rounding, _HOPELESS * gap(best.score, self.rival.score) if comparable else 0
+            best.rounding,
+            tuning.HOPELESS_GAIN * gap(best.score, self.rival.score) if comparable else 0,
         )
-
-
-def _score(ranked: Results, place: int) -> Score:
-    violation, value = ranked.scores[place, :2].tolist()
-    return violation, value

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from numpy.random import Generator
 
 from mixdice.methods import anneal
-from mixdice.methods.portfolio import stages
+from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
-from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, State, Task
-
-_SLOW = 0.06  # a share of passing moves below which tabu search does better, off plateaus
+from mixdice.methods.portfolio.stages import Shared, Stage
+from mixdice.protocol import Proposal, Results, Task
 
 
 @dataclass(frozen=True)
-class Cooling(State):
+class Cooling(Stage):
     """It lasts for its cycle. A descent that holds the best point goes on while it gets on."""
 
     chain: anneal.Chain
@@ -24,13 +22,11 @@ class Cooling(State):
     over: bool = False
     found: int = UNKNOWN
 
-    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal:
+    def propose(self, task: Task, shared: Shared, count: int, rng: Generator) -> Proposal:
         return self.chain.propose(task, count, rng)
 
-    def advance(
-        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
-    ) -> "Cooling":
-        old, chain = self.chain, self.chain.advance(task, results, rng)
+    def update(self, task: Task, shared: Shared, results: Results, rng: Generator) -> "Cooling":
+        knowledge, old, chain = shared.knowledge, self.chain, self.chain.advance(task, results, rng)
         idle = 0 if chain.score < old.score else self.idle + len(results)
         level = chain.score == old.score and chain.point is not old.point
         steep = 0 if level else self.steep + len(results)
@@ -40,11 +36,14 @@ class Cooling(State):
             return stage
         return Cooling(chain, over=True, found=int(task.lookup(chain.point[None])[0]))
 
+    def is_over(self, task: Task) -> bool:
+        return self.over
+
     def _goes_on(self, task: Task, knowledge: Knowledge) -> bool:
         chain, moves = self.chain, knowledge.moves
         # Where many moves are level, the way down may take several sweeps to find.
         stuck = self.idle > moves * (1.1 + 2 * chain.moving) + 2 * task.width
-        slow = chain.moving < _SLOW and self.steep > 1.1 * moves
+        slow = chain.moving < tuning.SLOW_ACCEPTANCE and self.steep > 1.1 * moves
         if chain.cycle.heat or stuck or slow or knowledge.best == UNKNOWN:
             return False
         return chain.score <= stages.score_of(task, knowledge.best)

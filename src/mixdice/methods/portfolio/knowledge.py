@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mixdice import ranking
 from mixdice.history import COMPLETE
-from mixdice.methods.anneal import SEVERAL, scores_of
+from mixdice.methods.anneal import SEVERAL
 from mixdice.models import factors
 from mixdice.models.arrays import Array
 from mixdice.models.sparse import Moves
 from mixdice.protocol import Results, State, Task
 
 UNKNOWN = -1  # in place of a row or a level
-_LARGEST_VALUE = 1e100  # its square is finite
 _MOST_PROBES, _PROBES_A_VARIABLE = 30_000, 200
 _RECENT_TRIALS = 2000
 
@@ -40,6 +40,7 @@ class Knowledge(State):
     owners: Array  # the column of each slot
     model: Model
     probes: Array  # the latest, as (row before, row after, column, level before, level after)
+    latest: Array  # those among the last results
     best: int = UNKNOWN  # a row
     penalty: float = 0.0  # the price of violation
     seen: int = 0  # the length of the history at the last record
@@ -49,13 +50,13 @@ class Knowledge(State):
         return max(len(self.owners) - len(self.first) + 1, 1)
 
     def best_point(self, task: Task) -> Array:
-        return task.history.points[self.best].astype(np.int64)
+        return task.points(self.best).astype(np.int64)
 
     def energies(self, task: Task, rows: Array) -> Array:
         """One number for each row; inf if it failed or is UNKNOWN."""
         scores = task.history.scores(rows)
         violation, value = _finite(scores)
-        worked = (scores[:, 0] < np.inf) & (rows != UNKNOWN)
+        worked = ~ranking.failed(scores) & (rows != UNKNOWN)
         return np.where(worked, value + self.penalty * violation, np.inf)
 
     def measured(self, task: Task, probes: Array) -> Moves:
@@ -65,22 +66,23 @@ class Knowledge(State):
         energies = self.energies(task, probes[:, :2].ravel())
         return Moves(points, columns, new, energies[1::2] - energies[::2])
 
-    def record(self, task: Task, results: Results, probes: Array) -> "Knowledge":
+    def record(self, task: Task, results: Results) -> "Knowledge":
         """With these results. Probes between trials that were both seen long ago are no news."""
         rows = results.rows if self.best == UNKNOWN else np.append(self.best, results.rows)
-        scores = scores_of(task.history.scores(rows))
-        least, log = min(scores), self.probes
+        scores = ranking.pairs(task.history.scores(rows))
+        least, log, probes = min(scores), self.probes, _probes_in(task, results)
         best = int(rows[scores.index(least)]) if least[0] < np.inf else UNKNOWN
         news = probes[np.maximum(probes[:, 0], probes[:, 1]) >= self.seen - 2 * (task.width - 1)]
         if len(news):
             most = min(_MOST_PROBES, _PROBES_A_VARIABLE * len(task.layout))
             log = np.concatenate([log[-most:], news])
-        seen = len(task.history)
-        return Knowledge(self.first, self.owners, self.model, log, best, self.penalty, seen)
+        return Knowledge(
+            self.first, self.owners, self.model, log, probes, best, self.penalty, task.trials
+        )
 
     def price_violation(self, task: Task) -> "Knowledge":
         """Twice the penalty at which no recent trial with more violation would beat the best."""
-        recent = task.known(len(task.history) - _RECENT_TRIALS)
+        recent = task.known(task.trials - _RECENT_TRIALS)
         violation, value = _finite(recent.scores[~recent.failed])
         least, target = _finite(task.history.scores(np.array([self.best])))
         worse = violation > least + 1e-50
@@ -93,10 +95,11 @@ def nothing_known(task: Task, best: int) -> Knowledge:
     unlinked = np.zeros((len(levels), len(levels)), dtype=np.float32)
     model = Model(factors.assemble(levels, []), unlinked, unlinked)
     first, owners = np.append(0, np.cumsum(levels)), np.repeat(np.arange(len(levels)), levels)
-    return Knowledge(first, owners, model, np.empty((0, 5), dtype=np.int32), best)
+    none = np.empty((0, 5), dtype=np.int32)
+    return Knowledge(first, owners, model, none, none, best)
 
 
-def probes_in(task: Task, results: Results) -> Array:
+def _probes_in(task: Task, results: Results) -> Array:
     """The probes among results whose notes begin with a column and its level before."""
     at = np.flatnonzero((results.notes[:, 0] != SEVERAL) & ~results.moved)
     probes = np.empty((len(at), 5), dtype=np.int32)
@@ -107,7 +110,6 @@ def probes_in(task: Task, results: Results) -> Array:
     return probes[(rows >= 0) & (task.history.status[rows] == COMPLETE)]
 
 
-def _finite(scores: Array) -> Array:
-    """Violations and values. Several objectives count by their sum."""
-    scores = np.maximum(np.minimum(scores, _LARGEST_VALUE), -_LARGEST_VALUE)
-    return np.add.reduceat(scores, [0, 1], axis=1).T
+def _finite(scores: Array) -> tuple[Array, Array]:
+    scores = ranking.clipped(scores)
+    return ranking.violation(scores), ranking.value(scores)

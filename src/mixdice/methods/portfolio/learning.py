@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.knowledge import Knowledge, Model
 from mixdice.models import factors, links, sparse
 from mixdice.models.arrays import Array
 from mixdice.models.sparse import Moves
 from mixdice.protocol import Task
 
-_LEAST_ROWS, _MOST_ROWS = 4, 100  # for each variable
 _MOST_PAIR_TERMS, _MOST_CLIQUES, _HIGHEST_ORDER = 60_000, 4000, 4
 _MOST_CHECKS, _MOST_TEST_CELLS = 400, 3_000_000
 _MOST_TABLE_CELLS = 2_000_000
-_WEAKEST_LINK = 0.003  # no pair is ever ruled out
 
 
 class _Repeats(NamedTuple):
@@ -29,7 +28,7 @@ class _Repeats(NamedTuple):
 
 def refit(task: Task, knowledge: Knowledge, *, with_factors: bool, eager: bool) -> Model:
     """Each fit waits for a share more data, and longer while the model is useless or exact."""
-    layout, old, now = task.layout, knowledge.model, len(task.history)
+    layout, old, now = task.layout, knowledge.model, task.trials
     moves = knowledge.measured(task, knowledge.probes)
     worked = np.isfinite(moves.changes)
     moves, rows = Moves(*(x[worked] for x in moves)), knowledge.probes[worked, 1]
@@ -39,13 +38,19 @@ def refit(task: Task, knowledge: Knowledge, *, with_factors: bool, eager: bool) 
     rates = links.infer(moves.columns[repeats.later], repeats.moved, changed)
     skill, spread = _check(old, moves, repeats, rows[repeats.later] >= old.fitted_at, rates)
     width = sparse.widths(layout.levels, layout.nominal)
-    need = (np.triu(rates) * (3.5 + 1.2 * np.outer(width, width))).sum() + 2 * width.sum()
-    floored = np.maximum(rates, _WEAKEST_LINK * (1 - np.eye(len(rates)))).astype(np.float32)
-    growth = 1.2 if eager else 1.35 if 0 < skill < 0.99 else 1.7
+    need = (
+        np.triu(rates) * (tuning.PROBES_A_LINK + tuning.PROBES_A_TERM * np.outer(width, width))
+    ).sum() + 2 * width.sum()
+    floored = np.maximum(rates, tuning.WEAKEST_LINK * (1 - np.eye(len(rates)))).astype(np.float32)
+    growth = (
+        tuning.EAGER_GROWTH if eager else tuning.GROWTH if 0 < skill < 0.99 else tuning.IDLE_GROWTH
+    )
     model = replace(
         old, links=floored, spread=spread, need=float(need), fitted_at=now, due=int(growth * now)
     )
-    enough = len(rows) >= _LEAST_ROWS * len(width) and (width[moves.columns] * moves.changes).any()
+    enough = (
+        len(rows) >= tuning.LEAST_ROWS * len(width) and (width[moves.columns] * moves.changes).any()
+    )
     affordable = eager or width.sum() ** 2 / 2 <= 3 * _MOST_PAIR_TERMS
     if not (with_factors and enough and affordable):
         return model
@@ -54,7 +59,7 @@ def refit(task: Task, knowledge: Knowledge, *, with_factors: bool, eager: bool) 
     if len(rows) < need:  # too few data to tell larger sets from chance
         candidates = candidates[:2]
     fit = sparse.fit(layout.levels, layout.nominal, Moves(*(x[sample] for x in moves)), candidates)
-    pairs, trusted = fit.pairs.astype(np.float32), skill > 0 or fit.error < 0.02
+    pairs, trusted = fit.pairs.astype(np.float32), skill > 0 or fit.error < tuning.TRUSTED_ERROR
     return replace(model, factors=fit.factors, pairs=pairs, trusted=bool(trusted), error=fit.error)
 
 
@@ -99,7 +104,7 @@ def _most_unlike(moves: Moves, repeats: _Repeats, changed: Array) -> Array:
     novelty[repeats.later] = repeats.moved.sum(axis=1) * (1 + changed)
     order = np.lexsort((-novelty, moves.columns))
     columns = moves.columns[order]
-    return order[np.arange(len(order)) - np.searchsorted(columns, columns) < _MOST_ROWS]
+    return order[np.arange(len(order)) - np.searchsorted(columns, columns) < tuning.MOST_ROWS]
 
 
 def _candidates(
@@ -116,7 +121,7 @@ def _candidates(
         return members[kept], guesses[kept]
 
     upper = np.triu_indices(len(width), 1)
-    guesses = np.maximum((linked + pairs)[upper] / 2, _WEAKEST_LINK)
+    guesses = np.maximum((linked + pairs)[upper] / 2, tuning.WEAKEST_LINK)
     order = np.argsort(-guesses, kind="stable")
     found = [
         (np.arange(len(width))[:, None], np.ones(len(width))),

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.methods import anneal
-from mixdice.methods.portfolio import stages, walk
+from mixdice.methods.portfolio import stages, tuning, walk
 from mixdice.methods.portfolio.cooling import Cooling
 from mixdice.methods.portfolio.knowledge import Knowledge
 from mixdice.methods.portfolio.schedule import ANNEAL, MODEL, RESTART, SURVEY, cooling_length
@@ -13,9 +13,6 @@ from mixdice.methods.portfolio.survey import Survey
 from mixdice.models import factors
 from mixdice.models.arrays import Array
 from mixdice.protocol import Results, Task
-
-_KICK = 0.1  # the share of the variables that change before a tabu search, at a boldness of 1
-_SOLVER_WORK = 1.5e7  # in table cells read: about ten milliseconds
 
 
 def begin(
@@ -32,7 +29,7 @@ def begin(
         length, best = cooling_length(task, knowledge), task.results(np.array([knowledge.best]))
         heat = min(1.5 * float(boldness) * anneal.heat_for(layout, length), 0.5)
         return Cooling(anneal.begin(task, best, length, heat, rng))
-    changes = 1 + _KICK * len(layout) * boldness * rng.uniform(0.5, 1.5)
+    changes = 1 + tuning.KICK * len(layout) * boldness * rng.uniform(0.5, 1.5)
     point = stages.mutants(task, knowledge.best_point(task), 1, changes, rng)[0]
     return walk.begin(task, knowledge, point, knowledge.moves, rng)
 
@@ -51,7 +48,9 @@ def polish(task: Task, knowledge: Knowledge, point: Array, rng: Generator) -> St
 def _solve(task: Task, knowledge: Knowledge, rng: Generator) -> Array:
     """The lowest of some minima of the model that is not known already."""
     model = knowledge.model.factors
-    sweeps = int(np.clip(_SOLVER_WORK / (len(model[3]) + 10 * len(knowledge.owners)), 30, 1500))
+    sweeps = int(
+        np.clip(tuning.SOLVER_WORK / (len(model[3]) + 10 * len(knowledge.owners)), 30, 1500)
+    )
     lengths = [1 + min(sweeps, 10 * knowledge.moves) // haste for haste in (1, 3, 3, 10, 30)]
     minima = factors.minimize(model, knowledge.first, knowledge.best_point(task), lengths, rng)
     return minima[np.argmax(task.lookup(minima) < 0)]

@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.models import factors, tabu
 from mixdice.models.arrays import Array
 from mixdice.protocol import State, Task
 
-_LIFETIME = 60  # probes, after which an error counts for 1/e
-_FIRST_EXPOSURE = 10.0
 _NO_FACTORS = factors.assemble(np.ones(1, dtype=np.int64), [])
 
 
@@ -52,7 +51,7 @@ class Memory(State):
         measured_at[knowledge.first[columns, None] + probes[:, 3:]] = probes[:, :1]
         telling, kept = (
             (self.measured_at[slots] != UNKNOWN) & ~failed,
-            np.exp(-len(probes) / _LIFETIME),
+            np.exp(-len(probes) / tuning.ERROR_LIFETIME),
         )
         return Memory(
             residuals,
@@ -73,8 +72,8 @@ def recall(task: Task, knowledge: Knowledge, point: Array) -> Memory:
     freshest[first[columns[order], None] + probes[order, 3:]] = np.arange(len(order))[:, None]
     blank = Memory(np.zeros(first[-1]), np.full(first[-1], UNKNOWN), 0.0, 0.0)
     memory = blank.observe(task, knowledge, probes[order[np.unique(freshest[freshest != UNKNOWN])]])
-    errors = _FIRST_EXPOSURE * knowledge.model.spread
-    return replace(memory, errors=errors, exposure=_FIRST_EXPOSURE)
+    errors = tuning.FIRST_EXPOSURE * knowledge.model.spread
+    return replace(memory, errors=errors, exposure=tuning.FIRST_EXPOSURE)
 
 
 def trusted_factors(knowledge: Knowledge) -> factors.Factors:

@@ -8,27 +8,28 @@ from numpy.random import Generator
 
 from mixdice.errors import InputError, nearest
 from mixdice.methods import anneal, as_method, eda_summary
-from mixdice.methods.portfolio import members, mixing, schedule
+from mixdice.methods.common.phases import Phased, PhasedMethod
+from mixdice.methods.portfolio import members, mixing, schedule, tuning
 from mixdice.methods.portfolio.cooling import Cooling
-from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge, nothing_known, probes_in
+from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge, nothing_known
 from mixdice.methods.portfolio.learning import refit
 from mixdice.methods.portfolio.schedule import ANNEAL, MEMBERS, MODEL, RESTART, TABU, Schedule
 from mixdice.methods.portfolio.stages import Stage, score_of
 from mixdice.methods.portfolio.survey import Survey
 from mixdice.models import factors
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Results, State, Task
+from mixdice.ranking import Pair
 
 _INGREDIENTS = (*MEMBERS, "mixing")
 _MOST_CELLS = 5_000_000  # levels times variables
-_MOST_LEVELS, _MOST_OPTIMA = 1000, 60
-_RUGGED = 0.12  # a descent from afar that changes a smaller share of the variables was stuck
+_MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
 class Turn(State):
     member: int
-    record: anneal.Score | None  # the best score when it began; None for the opening descent
+    record: Pair | None  # the best score when it began; None for the opening descent
     origin: Array | None = None  # the point that a restart left from
     began: int = 0  # the count of proposals
 
@@ -38,10 +39,8 @@ class Search(State):
     knowledge: Knowledge
     schedule: Schedule
     turn: Turn
-    stage: Stage
     optima: Array  # the rows at which the latest turns arrived
     surveyed: Array  # the rows of the latest uniform points
-    serial: int = 0  # of the stage: the last note, by which late results are told apart
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,11 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Portfolio(Method[Search]):
+class Portfolio(PhasedMethod[Search]):
     """Annealing, tabu search, restarts, a sparse model and a survey take turns, by their success.
 
-    without: Ingredients to leave out: "anneal", "tabu", "restart", "model", "survey", "mixing".
+    Args:
+        without: Ingredients to leave out: "anneal", "tabu", "restart", "model", "survey", "mixing".
     """
 
     without: tuple[str, ...] = ()
@@ -82,45 +82,43 @@ class Portfolio(Method[Search]):
         if task.noisy:
             return as_method("umda").resolve(task)
         huge = (layout.levels[layout.ordinal] > _MOST_LEVELS).any()
-        if task.columns is not None or huge or layout.levels.sum() * len(layout) > _MOST_CELLS:
+        huge |= layout.levels.sum() * len(layout) > _MOST_CELLS
+        if task.is_part or huge or layout.blocks:
             return anneal.Anneal()
         return self
 
-    def start(self, task: Task, warm: Results, rng: Generator) -> Search:
+    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[Search]:
         knowledge = nothing_known(task, int(warm.rows[0]) if len(warm) else UNKNOWN)
         stage, none = members.descent(task, knowledge, warm, rng), np.empty(0, dtype=np.intp)
         turn = Turn(RESTART, None, None if len(warm) else stage.chain.point)
-        return Search(knowledge, schedule.begin(task, self.without), turn, stage, none, none)
+        return Phased(
+            Search(knowledge, schedule.begin(task, self.without), turn, none, none), stage
+        )
 
-    def propose(self, task: Task, state: Search, count: int, rng: Generator) -> Proposal:
-        points, own = state.stage.propose(task, state.knowledge, count, rng)
-        notes = np.empty((count, 5))
-        notes[:, :4], notes[:, 4] = own, state.serial
-        return Proposal(points, notes)
+    def record(self, task: Task, shared: Search, results: Results) -> Search:
+        return replace(shared, knowledge=shared.knowledge.record(task, results))
 
-    def update(self, task: Task, state: Search, results: Results, rng: Generator) -> Search:
-        probes = probes_in(task, results)
-        knowledge = state.knowledge.record(task, results, probes)
-        current = results.notes[:, 4] == state.serial
-        own = replace(results, notes=results.notes[:, :4])
-        own = own if current.all() else own[current]
-        stage = state.stage.advance(task, knowledge, own, probes, rng)
-        state = replace(state, knowledge=knowledge, stage=stage)
-        # Only mixing can be over before it has proposed anything, and a new turn follows it.
-        while state.stage.over:
-            state = replace(self._go_on(task, state, rng), serial=state.serial + 1)
-        return state
+    def next_phase(self, task: Task, shared: Search, ended: Stage, rng: Generator) -> Any:
+        knowledge = shared.knowledge
+        if knowledge.best == UNKNOWN:
+            return shared, members.descent(task, knowledge, task.layout.sample(1, rng)[0], rng)
+        if isinstance(ended, Survey):
+            polish = members.polish(task, knowledge, ended.estimate(task, knowledge), rng)
+            return replace(shared, surveyed=ended.rows), polish
+        if ended.found != UNKNOWN:
+            shared = _arrive(task, shared, ended.found)
+            if "mixing" not in self.without:
+                return shared, mixing.begin(task, knowledge, shared.optima)
+        return _next_turn(task, shared, rng)
 
-    def generation_size(self, task: Task, state: Search) -> int:
-        return max(state.stage.size, task.width)
+    def patience(self, task: Task, state: Phased[Search]) -> int:
+        return 500 + 30 * state.shared.knowledge.moves
 
-    def patience(self, task: Task, state: Search) -> int:
-        return 500 + 30 * state.knowledge.moves
-
-    def describe(self, task: Task, state: Search) -> Findings:
-        model, plan = state.knowledge.model, state.schedule
-        if len(state.knowledge.probes):
-            model = refit(task, state.knowledge, with_factors=True, eager=True)
+    def describe(self, task: Task, state: Phased[Search]) -> Findings:
+        knowledge, plan = state.shared.knowledge, state.shared.schedule
+        model = knowledge.model
+        if len(knowledge.probes):
+            model = refit(task, knowledge, with_factors=True, eager=True)
         strengths = factors.shared_sizes(model.factors, task.layout.levels) * model.trusted
         turns = {
             name: {"proposals": int(spent), "wins": int(wins)}
@@ -128,40 +126,24 @@ class Portfolio(Method[Search]):
         }
         return Findings(eda_summary.dependencies(task, strengths), turns)
 
-    def _go_on(self, task: Task, state: Search, rng: Generator) -> Search:
-        """The stage after this one."""
-        stage, knowledge = state.stage, state.knowledge
-        if knowledge.best == UNKNOWN:
-            point = task.layout.sample(1, rng)[0]
-            return replace(state, stage=members.descent(task, knowledge, point, rng))
-        if isinstance(stage, Survey):
-            polish = members.polish(task, knowledge, stage.estimate(task, knowledge), rng)
-            return replace(state, stage=polish, surveyed=stage.rows)
-        if stage.found == UNKNOWN:
-            return _next_turn(task, state, rng)
-        state = _arrive(task, state, stage.found)
-        if "mixing" in self.without:
-            return _next_turn(task, state, rng)
-        return replace(state, stage=mixing.begin(task, knowledge, state.optima))
-
 
 def _arrive(task: Task, state: Search, row: int) -> Search:
     """Learns from where a turn's search ended."""
     turn, plan, score = state.turn, state.schedule, score_of(task, row)
     if turn.origin is not None:
-        changed = np.mean(task.history.points[row] != turn.origin)
-        plan = replace(plan, rugged=bool(changed < _RUGGED))
+        changed = np.mean(task.points(row) != turn.origin)
+        plan = replace(plan, rugged=bool(changed < tuning.RUGGED_CHANGE))
     elif turn.member in (ANNEAL, TABU) and turn.record is not None and score >= turn.record:
-        plan = plan.embolden(turn.member, 1.6 if score == turn.record else 0.9)  # back, or lost
-    optima = np.append(state.optima[state.optima != row], row)[-_MOST_OPTIMA:]
+        plan = plan.embolden(turn.member, tuning.BOLDER if score == turn.record else tuning.MILDER)
+    optima = np.append(state.optima[state.optima != row], row)[-tuning.OPTIMA :]
     return replace(state, schedule=plan, optima=optima)
 
 
-def _next_turn(task: Task, state: Search, rng: Generator) -> Search:
+def _next_turn(task: Task, state: Search, rng: Generator) -> tuple[Search, Stage]:
     knowledge, turn, plan = state.knowledge, state.turn, state.schedule
     if task.constrained:
         knowledge = knowledge.price_violation(task)
-    if due := len(task.history) >= knowledge.model.due:
+    if due := task.trials >= knowledge.model.due:
         wanted, eager = bool(plan.weights[MODEL]), plan.is_collecting(task, knowledge)
         model = refit(task, knowledge, with_factors=wanted, eager=eager)
         knowledge = replace(knowledge, model=model)
@@ -173,4 +155,4 @@ def _next_turn(task: Task, state: Search, rng: Generator) -> Search:
     stage = members.begin(task, knowledge, member, plan.boldness[member], state.surveyed, rng)
     origin = stage.chain.point if isinstance(stage, Cooling) and member == RESTART else None
     turn = Turn(member, record, origin, task.proposed)
-    return replace(state, knowledge=knowledge, schedule=plan, turn=turn, stage=stage)
+    return replace(state, knowledge=knowledge, schedule=plan, turn=turn), stage

@@ -7,13 +7,14 @@ from numpy.random import Generator
 
 from mixdice.methods.portfolio import stages
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
+from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.models import linkage
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, State, Task
+from mixdice.protocol import Proposal, Results, Task
 
 
 @dataclass(frozen=True)
-class Mixing(State):
+class Mixing(Stage):
     """A graft is noted with the row of the point that took it, in third place."""
 
     grafts: Array  # a row of levels for each; UNKNOWN outside it
@@ -21,26 +22,24 @@ class Mixing(State):
     size: int
     found: int = UNKNOWN
 
-    @property
-    def over(self) -> bool:
+    def is_over(self, task: Task) -> bool:
         return not len(self.grafts)
 
-    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal:
+    def propose(self, task: Task, shared: Shared, count: int, rng: Generator) -> Proposal:
+        knowledge = shared.knowledge
         best, grafts = knowledge.best_point(task), self.grafts[task.proposed - self.queued_at :]
         points = np.where(grafts[:count] == UNKNOWN, best, grafts[:count]).astype(float)
         notes = stages.blank_notes(len(points))
         notes[:, 2] = knowledge.best
         return stages.fill(task, points, notes, best, count, rng)
 
-    def advance(
-        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
-    ) -> "Mixing":
+    def update(self, task: Task, shared: Shared, results: Results, rng: Generator) -> "Mixing":
         """A graft that helped an earlier best point is tried again on the present one."""
-        hosts = results.notes[:, 2].astype(int)
+        knowledge, hosts = shared.knowledge, results.notes[:, 2].astype(int)
         helped = knowledge.energies(task, results.rows) < knowledge.energies(task, hosts)
         again = helped & (hosts != UNKNOWN) & (results.rows != knowledge.best)
         points = results.points[again].astype(np.int32)
-        grafts = np.where(points != task.history.points[hosts[again]], points, UNKNOWN)
+        grafts = np.where(points != task.points(hosts[again]), points, UNKNOWN)
         waiting = self.grafts[task.proposed - self.queued_at :]
         return _queue(task, knowledge, np.concatenate([grafts, waiting]))
 
@@ -50,7 +49,7 @@ def begin(task: Task, knowledge: Knowledge, optima: Array) -> Mixing:
 
     Variables belong together if they are linked, or differ from the best in the same optima.
     """
-    best, points = knowledge.best_point(task), task.history.points[optima]
+    best, points = knowledge.best_point(task), task.points(optima)
     useful = np.flatnonzero((points != best).sum(axis=1) > 2)
     if len(useful) and useful[-1] != len(optima) - 1:
         donor = points[useful[knowledge.energies(task, optima[useful]).argmin()]]

@@ -5,16 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixdice.methods.anneal import evaluations_left
-from mixdice.methods.portfolio import stages
+from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.knowledge import Knowledge
 from mixdice.models.arrays import Array
 from mixdice.protocol import State, Task
 
-MEMBERS = ("anneal", "restart", "model", "survey", "tabu")
+MEMBERS = tuple(tuning.WEIGHTS)
 ANNEAL, RESTART, MODEL, SURVEY, TABU = range(len(MEMBERS))
-
-_WEIGHTS = np.array([4, 1.5, 2, 0.1, 3])  # of the members, in that order
-_LEAST_LUCK, _FADING = 0.08, 0.7
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,9 @@ class Schedule(State):
     ) -> "Schedule":
         """Books a turn of `count` results."""
         own = np.arange(len(MEMBERS)) == member
-        rate = 1 - _FADING ** max(1, count / knowledge.moves / 2)  # a long turn counts as several
+        rate = 1 - tuning.FADING ** max(
+            1, count / knowledge.moves / 2
+        )  # a long turn counts as several
         luck = self.luck + own * rate * (won - self.luck)
         booked = replace(
             self, luck=luck, spent=self.spent + own * count, wins=self.wins + own * won
@@ -57,31 +56,32 @@ class Schedule(State):
         return int(np.lexsort((shares, claims))[-1])
 
     def shares(self, task: Task, knowledge: Knowledge) -> Array:
-        shares = self.weights * (_LEAST_LUCK + self.luck)
+        shares = self.weights * (tuning.LEAST_SUCCESS + self.luck)
         shares[MODEL] *= knowledge.model.trusted
-        shares[SURVEY] *= 200 if self.rugged else 1
+        shares[SURVEY] *= tuning.RUGGED_SURVEY if self.rugged else 1
         if stages.is_ample(task, knowledge):
-            shares[ANNEAL] *= 8  # its evaluations take the least thought
+            shares[ANNEAL] *= tuning.AMPLE_ANNEAL
         if self.is_collecting(task, knowledge):
-            shares[RESTART] = 4 * shares.sum()
+            shares[RESTART] = tuning.COLLECTING * shares.sum()
         return shares / (shares.sum() or 1)
 
     def is_collecting(self, task: Task, knowledge: Knowledge) -> bool:
         """Whether an exact model is within reach, and still lacks the data that restarts give."""
-        horizon = task.budget or 4 * len(task.history) + 20 * knowledge.moves
-        need, close = knowledge.model.need, knowledge.model.error < 0.08
-        wanted = min((2.5 if close else 1.2) * max(need, 2 * knowledge.moves), 0.35 * horizon)
+        horizon = task.budget or 4 * task.trials + 20 * knowledge.moves
+        need, close = knowledge.model.need, knowledge.model.error < tuning.SMALL_ERROR
+        needs = tuning.NEEDS_IF_CLOSE if close else tuning.NEEDS
+        wanted = min(needs * max(need, 2 * knowledge.moves), tuning.COLLECTING_SHARE * horizon)
         possible = self.weights[MODEL] and self.weights[RESTART] and need < horizon / 4
         return bool(possible and self.spent[RESTART] < wanted)
 
 
 def cooling_length(task: Task, knowledge: Knowledge) -> float:
-    length = 4 * knowledge.moves + 0.4 * len(task.history)
+    length = tuning.COOLING_SWEEPS * knowledge.moves + tuning.COOLING_SHARE * task.trials
     return min(length, evaluations_left(task, length))
 
 
 def begin(task: Task, without: tuple[str, ...]) -> Schedule:
-    weights = _WEIGHTS * ~np.isin(MEMBERS, without)
+    weights = np.array([*tuning.WEIGHTS.values()]) * ~np.isin(MEMBERS, without)
     if task.space.require:  # its moves would be repaired into others
         weights[TABU] = 0
     zeros = np.zeros(len(MEMBERS))

@@ -1,43 +1,39 @@
 """What the stages of a member's turn have in common."""
 
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.methods.anneal import SEVERAL, Score, scores_of
+from mixdice import ranking
+from mixdice.methods.anneal import SEVERAL
+from mixdice.methods.common.phases import Phase
+from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.knowledge import Knowledge
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, Task
+from mixdice.protocol import Proposal, Task
+from mixdice.space import neighbourhood
 
-_AMPLE_EVALUATIONS, _AMPLE_SWEEPS = 50_000, 400
 
-
-class Stage(Protocol):
-    """A frozen state. Its notes are four numbers; a single move's begin with column and level."""
-
+class Shared(Protocol):
     @property
-    def size(self) -> int:
-        """How many results it wants at a time."""
+    def knowledge(self) -> Knowledge: ...
 
-    @property
-    def over(self) -> bool: ...
 
-    @property
-    def found(self) -> int:
-        """The row of the point that it arrived at, or UNKNOWN."""
+class Stage(Phase[Shared]):
+    """A part of a member's turn. Its notes are four numbers, as in annealing."""
 
-    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal: ...
+    size: int  # how many results it wants at a time
+    found: int  # the row of the point that it arrived at, or UNKNOWN
 
-    def advance(
-        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
-    ) -> Any: ...
+    def generation_size(self, task: Task) -> int:
+        return max(self.size, task.width)
 
 
 def is_ample(task: Task, knowledge: Knowledge) -> bool:
     """Whether evaluations are so plentiful that the method's own time matters more."""
-    evaluations = max(task.budget or 0, len(task.history))
-    return evaluations >= max(_AMPLE_EVALUATIONS, _AMPLE_SWEEPS * knowledge.moves)
+    evaluations = max(task.budget or 0, task.trials)
+    return evaluations >= max(tuning.AMPLE_EVALUATIONS, tuning.AMPLE_SWEEPS * knowledge.moves)
 
 
 def batch_size(task: Task, knowledge: Knowledge) -> int:
@@ -46,8 +42,8 @@ def batch_size(task: Task, knowledge: Knowledge) -> int:
     return max(2, min(round(knowledge.moves * share), 100))
 
 
-def score_of(task: Task, row: int) -> Score:
-    return scores_of(task.history.scores(np.array([row])))[0]
+def score_of(task: Task, row: int) -> ranking.Pair:
+    return ranking.pairs(task.history.scores(np.array([row])))[0]
 
 
 def blank_notes(count: int) -> Array:
@@ -56,11 +52,11 @@ def blank_notes(count: int) -> Array:
 
 def mutants(task: Task, point: Array, count: int, changes: float, rng: Generator) -> Array:
     """Copies of the point with about this many changes, and at least one."""
-    levels = task.layout.levels
-    draws = rng.random((count, len(levels)))
-    changed = draws <= np.maximum(draws.min(axis=1, keepdims=True), changes / len(levels))
-    steps = 1 + np.floor(rng.random(draws.shape) * (levels - 1))
-    return (point + changed * steps) % levels
+    points, at = (
+        np.tile(point, (count, 1)),
+        neighbourhood.scattered(count, task.layout, changes, rng),
+    )
+    return neighbourhood.change(task.layout, points.astype(float), at, rng)
 
 
 def fill(

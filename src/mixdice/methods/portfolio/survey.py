@@ -7,28 +7,26 @@ from numpy.random import Generator
 
 from mixdice.methods.portfolio import stages
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
+from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, State, Task
+from mixdice.protocol import Proposal, Results, Task
 
 _MOST_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Survey(State):
+class Survey(Stage):
     rows: Array  # of uniform points, those of earlier surveys included
     size: int
     found: int = UNKNOWN
 
-    @property
-    def over(self) -> bool:
+    def is_over(self, task: Task) -> bool:
         return self.size <= 0
 
-    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal:
+    def propose(self, task: Task, shared: Shared, count: int, rng: Generator) -> Proposal:
         return Proposal(task.layout.sample(count, rng), stages.blank_notes(count))
 
-    def advance(
-        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
-    ) -> "Survey":
+    def update(self, task: Task, shared: Shared, results: Results, rng: Generator) -> "Survey":
         return Survey(np.append(self.rows, results.rows)[-_MOST_ROWS:], self.size - len(results))
 
     def estimate(self, task: Task, knowledge: Knowledge) -> Array:

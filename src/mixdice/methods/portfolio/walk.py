@@ -6,17 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.methods.portfolio import stages
+from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.methods.portfolio.memory import Memory, recall, trusted_factors
+from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.models import tabu
 from mixdice.models.arrays import Array
 from mixdice.protocol import Proposal, Results, State, Task
-
-_TENURE = 0.12  # the typical longest ban, as a share of the variables
-_DISTRUST = 3.0  # errors are measured on the moves that are watched most, and are larger elsewhere
-_DARING = 0.12  # the share of a batch that may be expected to overturn a step
-_STEPS_A_PROBE = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,7 @@ class Leap(State):
 
 
 @dataclass(frozen=True)
-class Walk(State):
+class Walk(Stage):
     point: Array
     memory: Memory
     bans: Array  # for each column, the steps until it may move again
@@ -46,12 +42,11 @@ class Walk(State):
     found: int = UNKNOWN  # and of the best
     idle: int = 0
 
-    @property
-    def over(self) -> bool:
+    def is_over(self, task: Task) -> bool:
         return self.idle > self.patience
 
-    def propose(self, task: Task, knowledge: Knowledge, count: int, rng: Generator) -> Proposal:
-        slots = self.queue[task.proposed - self.queued_at :][:count]
+    def propose(self, task: Task, shared: Shared, count: int, rng: Generator) -> Proposal:
+        knowledge, slots = shared.knowledge, self.queue[task.proposed - self.queued_at :][:count]
         points = np.repeat(self.point[None].astype(float), len(slots), axis=0)
         notes = stages.blank_notes(len(slots))
         at = np.flatnonzero(slots != UNKNOWN)
@@ -60,10 +55,8 @@ class Walk(State):
         notes[at, 0], notes[at, 1] = columns, self.point[columns]
         return stages.fill(task, points, notes, self.point, count, rng)
 
-    def advance(
-        self, task: Task, knowledge: Knowledge, results: Results, probes: Array, rng: Generator
-    ) -> "Walk":
-        flying = self.flying
+    def update(self, task: Task, shared: Shared, results: Results, rng: Generator) -> "Walk":
+        knowledge, probes, flying = shared.knowledge, shared.knowledge.latest, self.flying
         if task.width > 1:
             flying = np.append(flying, False)  # the last is for UNKNOWN
             flying[self.queue[: task.proposed - self.queued_at]] = True
@@ -75,13 +68,13 @@ class Walk(State):
             walk = _land(task, knowledge, walk, walk.leap)
         # Alone, a leap is evaluated before any move is measured from it.
         still = walk.leap is not None or (self.leap is not None and task.width == 1)
-        return walk if walk.over else _step(task, knowledge, walk, still, rng)
+        return walk if walk.is_over(task) else _step(task, knowledge, walk, still, rng)
 
 
 def begin(task: Task, knowledge: Knowledge, point: Array, patience: float, rng: Generator) -> Walk:
     """Where the point differs from the best, it is banned at first from going straight back."""
     point = point.astype(np.int64)
-    tenure = 2 + int(len(point) * _TENURE * rng.uniform(0.5, 1.5))
+    tenure = 2 + int(len(point) * tuning.TENURE * rng.uniform(0.5, 1.5))
     bans = rng.integers(1, tenure + 1, len(point)) * (point != knowledge.best_point(task))
     flying = np.zeros(len(knowledge.owners), dtype=bool)
     memory, leap = recall(task, knowledge, point), Leap(0, math.inf, 0.0)
@@ -96,13 +89,13 @@ def _land(task: Task, knowledge: Knowledge, walk: Walk, leap: Leap) -> Walk:
         return walk
     energy, before, record = knowledge.energies(task, np.array([row, walk.anchor, walk.found]))
     if energy < math.inf and energy <= max(leap.expected + leap.tolerance, before):
-        most = _STEPS_A_PROBE * stages.batch_size(task, knowledge)
+        most = tuning.STEPS_A_PROBE * stages.batch_size(task, knowledge)
         reach = min(max(walk.reach, 1.5 * leap.steps), most)
         found, idle = (row, 0) if energy < record else (walk.found, walk.idle)
         return replace(walk, leap=None, reach=reach, anchor=row, found=found, idle=idle)
     if walk.anchor == UNKNOWN:
         return replace(walk, idle=walk.patience + 1)
-    point = task.history.points[walk.anchor].astype(np.int64)
+    point = task.points(walk.anchor).astype(np.int64)
     memory = walk.memory.forget((knowledge.first[:-1] + walk.point)[point != walk.point])
     return replace(walk, point=point, memory=memory, leap=None, reach=max(1, leap.steps / 3))
 
@@ -120,8 +113,8 @@ def _step(task: Task, knowledge: Knowledge, walk: Walk, still: bool, rng: Genera
         *(trusted_factors(knowledge), knowledge.first, knowledge.owners, links),
         *(memory.residuals, contexts, stale, point, bans, tenures, tiny * draws),
         record - energy - tiny if record < math.inf else 0.0,
-        _DISTRUST * memory.spread + 1e-3 * tiny,
-        _DARING * batch,
+        tuning.DISTRUST * memory.spread + 1e-3 * tiny,
+        tuning.OVERTURNED * batch,
     )
     queue = np.lexsort((draws, -doubts))
     queue = queue[(doubts[queue] >= 0) & ~walk.flying[queue]]

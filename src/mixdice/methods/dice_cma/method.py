@@ -1,0 +1,54 @@
+"""One latent Gaussian over all variables, guided by a surrogate, with local moves and restarts."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.random import Generator
+
+from mixdice.errors import check_choice
+from mixdice.methods.common.phases import Phased, PhasedMethod
+from mixdice.methods.dice_cma import summary, tuning
+from mixdice.methods.dice_cma.campaign import Campaign
+from mixdice.methods.dice_cma.descent import Descent
+from mixdice.methods.eda_summary import Summary
+from mixdice.protocol import Results, Task
+
+
+@dataclass(frozen=True)
+class DiceCMA(PhasedMethod[Campaign]):
+    """CMA-ES on a Gaussian whose coordinates are cut at thresholds to give the discrete values.
+
+    Args:
+        surrogate: Let a model of the results rank samples, for as long as it predicts well.
+        local_search: Between descents, try single changes of the best point and search around it.
+    """
+
+    surrogate: bool = True
+    local_search: bool = True
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            check_choice(name, value, (True, False))
+
+    @property
+    def name(self) -> str:
+        return "dice-cma"
+
+    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[Campaign]:
+        is_cheap = (task.budget or 0) >= tuning.LARGE_BUDGET
+        until = tuning.MODELLED_OF_LARGE if is_cheap else tuning.MODELLED
+        until *= self.surrogate and task.objectives == 1
+        shared = Campaign.begin(task, warm, until, bool(self.local_search), rng)
+        return Phased(shared, shared.descent)
+
+    def record(self, task: Task, shared: Campaign, results: Results) -> Campaign:
+        best = shared.best.after(results[results.order[:1]])
+        return shared if best is shared.best else replace(shared, best=best)
+
+    def next_phase(self, task: Task, shared: Campaign, ended: Any, rng: Generator) -> Any:
+        is_run = isinstance(ended, Descent)
+        return shared.after_run(task, ended, rng) if is_run else shared.next_run(task, rng)
+
+    def describe(self, task: Task, state: Phased[Campaign]) -> Summary:
+        run = state.phase if isinstance(state.phase, Descent) else state.shared.descent
+        return summary.describe(task, state.shared.leading(run))

@@ -1,0 +1,38 @@
+"""Points as models see them, and the distances between points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mixdice.models.arrays import Array
+from mixdice.models.onehot import seen_levels
+from mixdice.space.subspace import AnySpace
+
+
+def inputs(space: AnySpace, points: Array) -> Array:
+    """An ordered column lies in [0, 1], and a nominal one holds its level.
+
+    Switched off, the first is 0.5 and the second one more than its last level.
+    """
+    layout = space.layout
+    codes = np.where(layout.nominal, points, layout.to_unit(points))
+    return np.where(space.active(points), codes, np.where(layout.nominal, layout.levels, 0.5))
+
+
+def coordinates(space: AnySpace, points: Array) -> Array:
+    """Rows whose distances compare these points: two labels are as far apart as 0.25 and 0.75."""
+    codes, nominal = inputs(space, points), space.layout.nominal
+    columns, levels = seen_levels(codes, np.flatnonzero(nominal))
+    indicators = (codes[:, columns] == levels) * np.float32(0.5 / 2**0.5)
+    return np.hstack([codes[:, ~nominal] - 0.5, indicators], dtype=np.float32)
+
+
+def farthest_first(coordinates: Array) -> Iterator[tuple[int, float]]:
+    """The first row, then each time the farthest from those before, with its squared distance."""
+    norms = (coordinates**2).sum(axis=1)
+    gaps = np.full(len(coordinates), np.inf)
+    for _ in range(len(gaps)):
+        farthest = int(gaps.argmax())
+        yield farthest, gaps[farthest]
+        gaps = np.minimum(gaps, norms + norms[farthest] - 2 * (coordinates @ coordinates[farthest]))
+        gaps[farthest] = -np.inf

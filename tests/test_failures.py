@@ -242,3 +242,11 @@ def test_a_programs_last_lines_and_its_folder_are_shown(tmp_path):
         shown = getattr(outcome := show("run", path), "stdout", outcome)
         assert "ERROR: no mesh" in shown
         assert f"{name}.trials/00001" in shown
+
+
+def test_a_run_looks_everywhere_before_it_gives_up():
+    def edge(p):
+        return bowl(p) if p["x"] < 0.1 else raising(RuntimeError("diverged"))
+
+    for seed in range(10):
+        assert md.minimize(edge, PLANE, 1000, seed=seed, target=9).stop_reason == "target"

@@ -6,6 +6,7 @@ from scipy import integrate, optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as reference
 
+from mixdice.models import transforms
 from mixdice.models.gp import process, warp
 from mixdice.models.gp.improvement import corners, log_expected_improvement
 from mixdice.models.gp.kernel import Prior
@@ -109,7 +110,7 @@ def test_a_warp_is_box_cox_and_can_be_inverted():
 
 def test_outliers_are_tamed_and_other_values_left_alone():
     ordinary = np.random.default_rng(4).lognormal(0, 2, 20)
-    tamed = warp.tame(np.r_[-1e300, ordinary, 1e12, 1e300])
+    tamed = transforms.tame(np.r_[-1e300, ordinary, 1e12, 1e300])
     assert (tamed[1:-2] == ordinary).all()
     assert tamed[0] < ordinary.min() < ordinary.max() < tamed[-2] < tamed[-1]
     assert np.ptp(tamed) < 10 * np.ptp(ordinary)

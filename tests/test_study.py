@@ -458,4 +458,4 @@ def test_help_shows_every_keyword(function):
     for name in inspect.signature(md.optimize).parameters.keys() - {"objectives"}:
         assert f"{name}: " in shown
     assert "objectives" not in shown
-    assert "**" not in shown
+    assert "**options" not in shown

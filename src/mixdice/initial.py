@@ -165,11 +165,12 @@ def _completed(space: Space, given: Params, seed: int) -> Params:
     tries[0] = np.where(layout.nominal, tries[0], layout.centre)
     filled = [others | dict(given) for others in space.decoder.dicts(tries)]
     encoded = encode(space, filled)
-    is_free = np.array(
-        [name not in given for name, x in space.variables.items() for _ in range(x.width)]
-    )
+    widths = [variable.width for variable in space.variables.values()]
+    is_given = np.repeat([name in given for name in space.variables], widths)
+    switches = space.conditions.switches if set(given) & set(space.conditions.names) else ()
+    is_free = ~is_given & np.repeat([name not in switches for name in space.variables], widths)
     # The try in which most of the given values are switched on.
-    at = (space.active(encoded.points) & ~is_free).sum(axis=1).argmax()
+    at = (space.active(encoded.points) & is_given).sum(axis=1).argmax()
     part = Subspace(space, np.flatnonzero(is_free), encoded.points[at])
     if encoded.exact[at] and is_free.any() and space.shortfall(encoded.points[[at]]).any():
         with suppress(InputError):

@@ -1,16 +1,21 @@
-"""Where a study keeps its search. This one is memory; `store.FileKeeper` is a study file."""
+"""Where a study keeps its search, and which of its pending trials are free to be taken.
+
+The contract of every store: the search is read only inside `reading` and changed only inside
+`changing`. There it is up to date, and nobody else changes it. A change is saved when `changing`
+ends, or with `defer` within a second or at `flush`. The history stays the same object throughout.
+"""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from mixdice.history import FAILED
-from mixdice.result import Result
 from mixdice.settings import Settings
 
 
-class Keeper:
+class Keeper(ABC):
     knows_rules = True  # false if `require` had callables that are not at hand
 
     def __init__(self, settings: Settings) -> None:
@@ -20,16 +25,14 @@ class Keeper:
         self._abandoned: set[int] = set()  # pending trials that nobody is evaluating
         self._is_running = False
 
-    def reading(self) -> AbstractContextManager[Any]:
-        """Inside, the search is up to date and nobody else changes it."""
-        return self._mutex
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Any]: ...
 
-    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]:
-        """Inside, the search may be changed. With `defer`, saving may wait for a second."""
-        return self._mutex
+    @abstractmethod
+    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]: ...
 
-    def flush(self) -> None:
-        """Saves what was deferred."""
+    @abstractmethod
+    def flush(self) -> None: ...
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -48,16 +51,6 @@ class Keeper:
     def awaits_tell(self, row: int) -> bool:
         """Whether a trial is pending, and no live run is evaluating it."""
         return row in self.search.history.pending
-
-    def result(self) -> Result:
-        search = self.search
-        return Result(
-            search.history,
-            method=search.method.name,
-            seed=self.settings.seed,
-            noisy=self.settings.noisy,
-            describe=search.describer(),
-        )
 
     def take(self, count: int, *, fill: bool) -> list[int]:
         """Up to `count` trials to evaluate."""
@@ -84,3 +77,14 @@ class Keeper:
         self.search.notice(rows)
         self.release(rows)
         return rows
+
+
+class MemoryStore(Keeper):
+    def reading(self) -> AbstractContextManager[Any]:
+        return self._mutex
+
+    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]:
+        return self._mutex
+
+    def flush(self) -> None:
+        """There is nowhere to save to."""

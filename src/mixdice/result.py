@@ -2,7 +2,7 @@
 
 import html
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
@@ -12,6 +12,7 @@ import numpy as np
 from mixdice import noise, ranking, reasons
 from mixdice.blas import OneThread
 from mixdice.history import COMPLETE, FAILED, OUTDATED, STATUSES, History
+from mixdice.keeper import Keeper
 from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.tolerance import objection
@@ -127,23 +128,16 @@ class Result:
         [0.0, 1.0, 1.0, 2.0]
     """
 
-    def __init__(
-        self,
-        history: History,
-        *,
-        method: str,
-        seed: int,
-        noisy: bool | None,
-        describe: Callable[[], Any],
-        stop_reason: str | None = None,
-    ) -> None:
-        self.history = history = history.frozen()
+    def __init__(self, keeper: Keeper) -> None:
+        search = keeper.search
+        self.history = history = search.history.frozen()
         self.rows, outdated = history.finished(), history.with_status(OUTDATED)
         self._all_rows = np.union1d(self.rows, outdated) if len(outdated) else self.rows
-        self.method, self.seed, self.stop_reason = method, seed, stop_reason
+        self.method, self.seed = search.method.name, keeper.settings.seed
+        self.stop_reason: str | None = None
         self.evaluations, self.outdated = history.evaluations, len(outdated)
         self.trials = Trials(history, self._all_rows)
-        self._describe, self._noisy = describe, noisy
+        self._describe, self._noisy = search.describer(), keeper.settings.noisy
 
     @cached_property
     def noisy(self) -> bool:

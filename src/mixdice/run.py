@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mixdice import keywords
-from mixdice.errors import InputError, positive_number, whole_number
+from mixdice.arguments import positive_number, whole_number
+from mixdice.errors import InputError
 from mixdice.evaluators import choose_evaluator
 from mixdice.goals import Bounds
 from mixdice.loop import MOST_AT_ONCE, Loop
@@ -131,7 +132,7 @@ def optimize(
     try:
         loop.to_the_end(timeout, someone_is_watching() if progress is None else progress)
     except BaseException as error:
-        error.result = study.keeper.result()  # type: ignore[attr-defined]
+        error.result = Result(study.keeper)  # type: ignore[attr-defined]
         raise
     result = study.result()
     result.stop_reason = rules.reason

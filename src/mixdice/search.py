@@ -14,13 +14,16 @@ from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.history import History
 from mixdice.models.arrays import Array
-from mixdice.protocol import Counters, Method, Results, State, Task
+from mixdice.protocol import Method
 from mixdice.space import Space, sampling
 from mixdice.space.repair import repair
+from mixdice.task import Counters, Results, State, Task
 
 # A new point pays for this many repeats, so a method is moved on below one new point in ten.
 _REPEATS_PER_NEW_POINT = 9
 _MOST_WARM_RESULTS = 1000
+HOPELESS = 20  # crashes after which a run gives up, if nothing has ever worked
+_FEW_FAILURES = 6
 
 
 @dataclass
@@ -139,7 +142,7 @@ class Search:
         return new
 
     def _refill(self, wanted: int) -> bool:
-        memory, method, task = self.memory, self.method, self.task
+        memory, method, task, history = self.memory, self.method, self.task, self.history
         if not memory.started or method.hands_over(task, memory.state):
             self._start(warm=True)
         elif memory.ledger:
@@ -149,6 +152,13 @@ class Search:
             return False
         if memory.credit < 0:
             return self._move_on()
+        if _FEW_FAILURES <= len(history.errors) == len(history) < HOPELESS:
+            # The run gives up soon, so its last tries go where it has not been.
+            memory.errands = sampling.far_from(
+                task.region, task.known().points, HOPELESS - len(history), task.anchor, self.rng
+            )
+            if (task.lookup(memory.errands) < 0).any():
+                return True
         if task.noisy and memory.schedule.is_due(task):
             memory.errands, memory.schedule = noise.plan(task, memory.schedule, self.rng)
             if len(memory.errands):

@@ -10,9 +10,10 @@ import numpy as np
 from mixdice.errors import InputError
 from mixdice.goals import Goals
 from mixdice.history import History
-from mixdice.protocol import Method, Task
+from mixdice.protocol import Method
 from mixdice.search import Search
 from mixdice.space import Space
+from mixdice.task import Task
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from mixdice import ranking
-from mixdice.errors import InputError, positive_number
+from mixdice.arguments import positive_number
+from mixdice.errors import InputError
 from mixdice.keeper import Keeper
 from mixdice.models.arrays import Array
-from mixdice.result import Trial, finished_trials
+from mixdice.result import Result, Trial, finished_trials
 
 Callback = Callable[[Trial], Any]
 
@@ -69,7 +70,7 @@ class StoppingRules:
         good = history.feasible(rows) & (ranking.value(scores) <= target * sign)
         if self.reason or not good.any() or len(history) < _GROWTH * self._estimated_at:
             return
-        result = keeper.result()
+        result = Result(keeper)
         if result.noisy:  # one good draw may be luck
             self._estimated_at = len(history)
             if len(result.rows) < _FEWEST_NOISY or result.value is None:

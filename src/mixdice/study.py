@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from mixdice import keywords
-from mixdice.errors import InputError, SpaceExhausted, counted, warn, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError, SpaceExhausted, counted, warn
 from mixdice.goals import Bounds, Goals
 from mixdice.history import ADDED, History
 from mixdice.initial import Initial, outside_message
-from mixdice.keeper import Keeper
+from mixdice.keeper import Keeper, MemoryStore
 from mixdice.methods import as_method
 from mixdice.protocol import Method
 from mixdice.result import Result, Trial, finished_trials
@@ -22,7 +23,7 @@ from mixdice.space.encoding import Encoded, encode
 from mixdice.space.space import as_space
 
 if TYPE_CHECKING:
-    from mixdice.store import FileKeeper
+    from mixdice.store.keeper import FileKeeper
 
 FilePath = str | os.PathLike[str]
 MAX_ASKED_VALUES = 100_000_000
@@ -95,9 +96,9 @@ class Study:
         )
         earlier = None if initial is None else Initial(initial, settings.space, settings.goals)
         if storage is None:
-            self._use(Keeper(settings), None)
+            self._use(MemoryStore(settings), None)
         else:
-            from mixdice.store import FileKeeper
+            from mixdice.store.keeper import FileKeeper
 
             file = FileKeeper.open(storage, settings)
             self._use(file, file)
@@ -122,7 +123,7 @@ class Study:
             >>> md.Study.load("lab.db").pending[0].params == trial.params
             True
         """
-        from mixdice.store import FileKeeper
+        from mixdice.store.keeper import FileKeeper
 
         return cls.of_file(FileKeeper.load(path))
 
@@ -270,7 +271,7 @@ class Study:
     def result(self) -> Result:
         """Returns the `Result` as of now. Later trials do not change it."""
         with self.keeper.reading():
-            return self.keeper.result()
+            return Result(self.keeper)
 
     def _pending_trials(self, rows: list[int]) -> list[Trial]:
         params, seed = self.history.params(rows), self.seed

@@ -9,7 +9,7 @@ from mixdice.adapters import missing_extra
 from mixdice.adapters.optuna_outcomes import Outcomes
 from mixdice.adapters.optuna_recommendation import Recommendation, recommend
 from mixdice.adapters.optuna_space import Shape
-from mixdice.errors import whole_number
+from mixdice.arguments import whole_number
 from mixdice.methods import Method, as_method
 from mixdice.result import Trial
 from mixdice.settings import as_seed

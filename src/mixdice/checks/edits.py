@@ -13,7 +13,9 @@ from mixdice.checks.fingerprint import FILE, Fingerprint, without
 from mixdice.errors import counted, warn
 from mixdice.history import History
 from mixdice.models.arrays import Array
-from mixdice.store import FileKeeper, carry_over
+from mixdice.result import Result
+from mixdice.store import carry_over
+from mixdice.store.keeper import FileKeeper
 from mixdice.store.sources import Source
 
 _CHECKED = 3  # points: the best, and those least like it
@@ -87,7 +89,7 @@ class EditChecks:
         rows = rows[~np.isnan(history.seconds[rows])]  # told results may be rounded, or measured
         if not len(rows):
             return
-        result = self._keeper.result()
+        result = Result(self._keeper)
         if (best := result.best_trial) is not None and best.id in rows:
             rows = np.r_[best.id, rows]
         checked = carry_over.spread(history, rows, _CHECKED)

@@ -13,9 +13,9 @@ from mixdice.errors import counted, warn
 from mixdice.history import COMPLETE, INITIAL
 from mixdice.keeper import Keeper
 from mixdice.models.arrays import Array
+from mixdice.search import HOPELESS
 
-# With nothing that has worked, a run gives up after so many failures, or so many by a bug.
-_HOPELESS, _HOPELESS_BY_MISTAKE = 20, 5
+_HOPELESS_BY_MISTAKE = 5  # with nothing that has worked, a run gives up sooner on a bug
 # Failures in a row are tested for an outage when they are this many, and twice as many as ever.
 _LONG_STREAK = 10
 _PROBES = 3  # points that worked before, which must all fail now
@@ -86,7 +86,7 @@ class FailureChecks:
         if not self._crashes:
             return
         reason, exception = self._crashes[-1]
-        limit = _HOPELESS_BY_MISTAKE if reasons.is_mistake(reason) else _HOPELESS
+        limit = _HOPELESS_BY_MISTAKE if reasons.is_mistake(reason) else HOPELESS
         if (at_end or len(self._crashes) >= limit) and not len(self._worked()):
             note = (
                 f"The run stopped: all {len(self._crashes)} evaluations failed. If the settings "

@@ -16,7 +16,7 @@ from mixdice.cli.sheets.sheet import Sheet, SheetOptions
 from mixdice.errors import InputError, StorageError, warn
 from mixdice.initial import Named
 from mixdice.space.tolerance import objection
-from mixdice.store import FileKeeper
+from mixdice.store.keeper import FileKeeper
 from mixdice.study import Study
 
 _SQLITE = b"SQLite format 3\0"

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from mixdice.arguments import whole_number
 from mixdice.checks.fingerprint import Fingerprint
 from mixdice.comparison import entries, record
 from mixdice.comparison.comparison import Comparison
 from mixdice.comparison.entries import ProblemSource
 from mixdice.comparison.record import Run
 from mixdice.comparison.running import Outsider, measure
-from mixdice.errors import InputError, MixdiceError, nearest, whole_number
+from mixdice.errors import InputError, MixdiceError, nearest
 from mixdice.evaluators import Evaluator, Job, choose_evaluator
 from mixdice.goals import Failure, Goals
 from mixdice.problems import Problem

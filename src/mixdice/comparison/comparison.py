@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from mixdice.arguments import positive_number
 from mixdice.comparison import record
 from mixdice.comparison.record import Run
 from mixdice.comparison.scoring import Scores
-from mixdice.errors import InputError, nearest, positive_number
+from mixdice.errors import InputError, nearest
 from mixdice.study import FilePath
 
 if TYPE_CHECKING:

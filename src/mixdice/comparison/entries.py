@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
+from mixdice.arguments import whole_number
 from mixdice.comparison.running import Outsider
-from mixdice.errors import InputError, whole_number
+from mixdice.errors import InputError
 from mixdice.methods import as_method
 from mixdice.problems import Problem
 from mixdice.protocol import Method

@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import Any
 
 from mixdice.errors import InputError, nearest
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 # name: (module, class)
 _METHODS = {

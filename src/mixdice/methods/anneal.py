@@ -9,9 +9,10 @@ from numpy.random import Generator
 
 from mixdice import ranking
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
 from mixdice.ranking import FAILED, Pair
 from mixdice.space import Layout, neighbourhood
+from mixdice.task import Results, State, Task
 
 # Tuning numbers: none is a paper's; they were chosen on instances 1 to 5 of the discrete track.
 # The share of uphill moves that pass at the start of a long cycle, and at the end of any.

@@ -6,12 +6,14 @@ from typing import Any
 from mixdice.methods import as_method
 from mixdice.methods.random import Random
 from mixdice.methods.relay import Relay
-from mixdice.protocol import Method, Task
+from mixdice.protocol import Method
+from mixdice.task import Task
 
+# Tuning numbers: where one method catches up with another, as docs/benchmarks.md measures it.
 _FEW_LEVELS = 8  # with more, an ordered variable is better searched as a number
 _MOST_FOR_BAYES = 100  # variables
 # The budget up to which `bayes` does better than each method for many evaluations.
-_SMALL_BUDGET = {"pareto": 200, "portfolio": 100, "dice-cma": 300}
+_SMALL_BUDGET = {"pareto": 200, "portfolio": 100, "dice-cma": 300, "cmaes+anneal": 300}
 _MEDIUM_BUDGET, _HEAD_START = 1000, 120
 
 
@@ -40,6 +42,8 @@ def _for_many_evaluations(task: Task) -> str:
     layout = task.layout
     if task.objectives > 1:
         return "pareto"
+    if layout.blocks:
+        return "cmaes+anneal"
     if layout.discrete.all() and (layout.levels[layout.ordinal] <= _FEW_LEVELS).all():
         return "portfolio"
     return "dice-cma"

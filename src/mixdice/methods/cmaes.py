@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, check_choice, whole_number
+from mixdice.arguments import check_choice, whole_number
+from mixdice.errors import InputError
 from mixdice.methods import relaxed
 from mixdice.methods.stagnation import Stagnation
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 # The rates of CMA-ES are its authors' and stand in the model. These limits are ours, for its cost.
 _DIAGONAL_ABOVE = 200

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError
 from mixdice.methods import as_method
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice import ranking
-from mixdice.errors import check_choice, positive_number
+from mixdice.arguments import check_choice, positive_number
 from mixdice.methods.eda_summary import named_values
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
 from mixdice.space import neighbourhood
 from mixdice.space.neighbourhood import near_level, next_level
+from mixdice.task import Results, State, Task
 
 
 @dataclass(frozen=True)

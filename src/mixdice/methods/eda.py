@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from mixdice.errors import check_choice, whole_number
+from mixdice.arguments import check_choice, whole_number
 from mixdice.methods.eda_loop import EDA, Model
 from mixdice.models.arrays import Array
 from mixdice.models.dice import LevelGaussian, OneHotGaussian
@@ -10,7 +10,7 @@ from mixdice.models.marginals import Independent
 from mixdice.models.onehot import SAMPLINGS, OneHot
 from mixdice.models.repair import REPAIRS
 from mixdice.models.trees import Trees
-from mixdice.protocol import Task
+from mixdice.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)

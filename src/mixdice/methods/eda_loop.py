@@ -8,12 +8,14 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError
 from mixdice.methods.eda_summary import Summary, summarize
 from mixdice.models.arrays import Array
 from mixdice.models.marginals import frequencies
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
 from mixdice.space import Layout, neighbourhood
+from mixdice.task import Results, State, Task
 
 # Tuning numbers: the paper's (section 5.1), and ours from the compositions' benchmark.
 PAPER_POPULATION = 200

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixdice.models.arrays import Array
-from mixdice.protocol import Task
+from mixdice.task import Task
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from numpy.random import Generator
 
 from mixdice import ranking
 from mixdice.methods import pareto_tuning as tuning
-from mixdice.methods.pareto_breeding import breed, favourites
+from mixdice.methods.pareto_breeding import breed
 from mixdice.models import fronts
 from mixdice.models.arrays import Array
 from mixdice.models.forecast import Forecast
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.space.neighbourhood import favourites
+from mixdice.task import Results, State, Task
 
 _INFEASIBLE_GAP = -1e6  # in widths of the front: behind any feasible candidate
 

@@ -10,11 +10,7 @@ from numpy.random import Generator
 from mixdice.methods import pareto_tuning as tuning
 from mixdice.models.arrays import Array
 from mixdice.space import Layout, neighbourhood
-
-
-def favourites(size: int, count: int, rng: Generator) -> Array:
-    """Indices below `size`, mostly low: a few well spread parents advance faster than many."""
-    return (size * rng.random(count) ** 2).astype(np.intp)
+from mixdice.space.neighbourhood import favourites
 
 
 def breed(layout: Layout, points: Array, values: Array, parents: Array, rng: Generator) -> Array:

@@ -9,11 +9,13 @@ from numpy.random import Generator
 from scipy.special import stdtrit
 
 from mixdice import ranking
-from mixdice.errors import InputError, positive_number, whole_number
+from mixdice.arguments import positive_number, whole_number
+from mixdice.errors import InputError
 from mixdice.methods import relaxed
 from mixdice.methods.stagnation import Stagnation
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 # The rates and the options' defaults are the paper's. These limits are ours, for its cost.
 _MOST_PARENTS = 10_000

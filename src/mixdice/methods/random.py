@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.protocol import Method, Proposal, Results, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

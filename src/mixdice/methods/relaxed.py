@@ -14,8 +14,9 @@ from numpy.random import Generator
 from mixdice.methods.common.warm_start import FIRST_SCALE, around_the_best
 from mixdice.methods.eda_summary import column_names, named_values
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Results, Task
+from mixdice.protocol import Method
 from mixdice.space import Layout
+from mixdice.task import Results, Task
 
 SMALLEST_SCALE = 1e-14  # in the unit cube, where doubles are 1e-16 apart
 LARGEST_SCALE = 0.5  # wider, and the mirrored samples are uniform wherever the mean is

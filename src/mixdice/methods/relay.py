@@ -7,7 +7,8 @@ from typing import Any
 from numpy.random import Generator
 
 from mixdice.methods.common.phases import Phase, Phased, PhasedMethod
-from mixdice.protocol import Method, Proposal, Results, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

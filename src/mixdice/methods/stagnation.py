@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mixdice.models.arrays import Array
-from mixdice.protocol import State
+from mixdice.task import State
 
 _WORST = (math.inf, math.inf)
 _FLAT_GENERATIONS = 10

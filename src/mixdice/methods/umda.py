@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.errors import InputError, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError
 from mixdice.methods import relaxed
 from mixdice.methods.eda_summary import column_names, named_values, user_values
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 # Tuning numbers: ours, from the compositions' benchmark.
 _POPULATION, _WARM_RATE, _MOST_RATE, _MOST_STRAYING = 20, 0.7, 0.6, 0.3

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 
 from mixdice.models import transforms
-from mixdice.models.arrays import Array
-from mixdice.models.onehot import seen_levels
+from mixdice.models.arrays import Array, seen_levels
 
 _MATERN_WEIGHT = 0.1
 _CATEGORY_WEIGHT = 1.5

@@ -55,10 +55,3 @@ class OneHot:
 
     def _by_variable(self, by_bit: Array) -> Array:
         return np.add.reduceat(np.add.reduceat(by_bit, self.starts, axis=1), self.starts)
-
-
-def seen_levels(inputs: Array, columns: Array) -> tuple[Array, Array]:
-    """The column and level of each level that occurs in these columns."""
-    labels = np.sort(inputs[:, columns], axis=0)
-    first = np.diff(labels, axis=0, prepend=-1) != 0
-    return columns[first.nonzero()[1]], labels[first]

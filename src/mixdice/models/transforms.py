@@ -5,12 +5,13 @@ from scipy.linalg import lapack
 
 from mixdice.models.arrays import Array
 
-_HUGE = 1e300
+_HUGE = 1e300  # leaves room for a few multiples of the range
+_CHASM = 1e4  # a gap this many times the spread before it sets outliers apart
 
 
-def box_cox(logs: Array, power: Array | float) -> Array:
+def box_cox(logs: Array | float, power: Array | float) -> Array:
     """The transform of 1 + x, from log(1 + x). A power of 0 leaves the logarithm."""
-    power = np.where(power, power, 1e-100)
+    power = power + 1e-100
     return np.expm1(power * logs) / power
 
 
@@ -27,6 +28,24 @@ def likeliest(heights: Array, powers: Array, shifts: Array, factor: Array) -> tu
     log_slopes = (powers[:, None] - 1) * logs.mean(axis=0) - np.log(shifts[:, None])
     best = (log_slopes - np.log(misfits + 1e-300).reshape(bent.shape[1:]) / 2).argmax(axis=0)
     return bent[:, best, np.arange(len(best))], best
+
+
+def tame(values: Array) -> Array:
+    """Moves outliers on either side next to the other values, and keeps their order."""
+    return -_tame_highest(-_tame_highest(np.clip(values, -_HUGE, _HUGE)))
+
+
+def _tame_highest(values: Array) -> Array:
+    distinct, ranks = np.unique(values, return_inverse=True)
+    base = len(distinct) // 4
+    spreads = distinct[base + 2 : -1] - distinct[base]
+    chasms = np.flatnonzero(np.diff(distinct[base + 2 :]) / _CHASM > spreads)
+    if not len(chasms):
+        return values
+    last = base + 2 + chasms[0]
+    beyond = np.linspace(1, 2, len(distinct) - last - 1)
+    distinct[last + 1 :] = distinct[last] + spreads[chasms[0]] * beyond
+    return distinct[ranks]
 
 
 def ordinary(values: Array, jump: float) -> Array:

@@ -8,7 +8,7 @@ from mixdice.history import History
 from mixdice.models.arrays import Array
 from mixdice.noise.model import CONVINCED, Model
 from mixdice.noise.readings import Readings
-from mixdice.protocol import State, Task
+from mixdice.task import State, Task
 
 _FEWEST, _MOST = 8, 340  # points
 _GROWTH, _REFIT_GROWTH = 1.04, 1.4  # of the results, before they are judged or fitted again

@@ -9,8 +9,7 @@ import numpy as np
 from mixdice.models.arrays import Array
 from mixdice.models.regions import Region, partition
 from mixdice.noise.readings import Readings
-from mixdice.points import to_inputs
-from mixdice.protocol import Task
+from mixdice.task import Task
 
 # The posterior odds at which a region is set apart: to judge by, and to look into.
 CONVINCED, SUSPICIOUS = 2.0, 0.4
@@ -26,8 +25,8 @@ class Model:
         from mixdice.models.gp.robust import Robust  # loads scipy
 
         history, layout = readings.history, readings.history.space.layout
-        self.readings, self._task = readings, Task(history, layout)
-        self.inputs = to_inputs(self._task, readings.points)
+        self.readings, self._task = readings, Task(history, history.space)
+        self.inputs = self._task.inputs(readings.points)
         self.known = self.inputs[: len(readings.counts)]  # of the points that gave numbers
         self._fits = [
             Robust(layout.levels, layout.nominal, self.known, readings.group, values, theta, refit)

@@ -16,8 +16,8 @@ from mixdice.models.arrays import Array
 from mixdice.noise.model import CONVINCED, SUSPICIOUS, Model
 from mixdice.noise.readings import Readings
 from mixdice.noise.recommendation import CAUTION, cautious_scores, recommend
-from mixdice.points import mutate, obeying, to_inputs
-from mixdice.protocol import State, Task
+from mixdice.space import neighbourhood
+from mixdice.task import State, Task
 
 _FIRST_ROUND, _LEAST_GAP, _GROWTH = 20, 16, 1.25  # in trials
 # A round is as large as the method's turn before it. It is smaller at first, when a method's own
@@ -41,7 +41,7 @@ class Schedule(State):
 
     def is_due(self, task: Task) -> bool:
         at = self.planned_at
-        due = len(task.history) >= max(_FIRST_ROUND, at + _LEAST_GAP, at * _GROWTH)
+        due = task.trials >= max(_FIRST_ROUND, at + _LEAST_GAP, at * _GROWTH)
         return due or (0 < _left(task) <= _reserve(task) and not self.exact)
 
 
@@ -73,7 +73,7 @@ def plan(task: Task, schedule: Schedule, rng: Generator) -> tuple[Array, Schedul
 
 def _left(task: Task) -> int:
     """Of the budget; not above 0 if there is none."""
-    return (task.budget or 0) - task.history.evaluations - len(task.history.pending)
+    return (task.budget or 0) - task.evaluations - len(task.history.pending)
 
 
 def _reserve(task: Task) -> int:
@@ -83,7 +83,7 @@ def _reserve(task: Task) -> int:
 
 
 def _round_size(task: Task, schedule: Schedule) -> int:
-    trials = len(task.history)
+    trials = task.trials
     # A search that is started anew for each batch has only that batch to share.
     since = min(trials - schedule.planned_at, task.proposed + task.width)
     share = min(1, trials / _FULL_SHARE_FROM) * min(1, _FEW_VARIABLES / len(task.layout))
@@ -107,7 +107,7 @@ def _round(task: Task, model: Model, count: int, rng: Generator) -> Array:
 
     pool = _explore(task, model, np.vstack([leader, known]), SUSPICIOUS, -_HOPE, 2, rng)
     pool = np.vstack([leader, pool[:_SAMPLED]])
-    inputs = to_inputs(task, pool)
+    inputs = task.inputs(pool)
     excess, doubt = model.excess(inputs, SUSPICIOUS)
     avoided = _is_avoided(model, inputs, SUSPICIOUS)
     chosen = []
@@ -124,8 +124,9 @@ def _leader(task: Task, model: Model, rng: Generator) -> Array:
     latest = known[-max(len(known) // 4, 1) :]
     # A population's centre is often better than any of its members.
     centre = task.layout.from_unit(task.layout.to_unit(latest).mean(axis=0))
-    centre = np.where(task.layout.nominal, np.quantile(latest, 0.5, 0, method="lower"), centre)
-    pool = np.vstack([known, obeying(task, centre[None], rng)])
+    middles = latest[-1] if task.layout.blocks else np.quantile(latest, 0.5, 0, method="lower")
+    centre = np.where(task.layout.nominal, middles, centre)
+    pool = np.vstack([known, task.obeying(centre[None], rng)])
     return _explore(task, model, pool, CONVINCED, CAUTION / 2, _GENERATIONS, rng)[:1]
 
 
@@ -141,10 +142,12 @@ def _explore(
     """The pool and its mutations, best first."""
     layout, scores = task.layout, _scores(task, model, pool, odds, caution)
     for generation in range(generations):
-        children = mutate(layout, pool[ranking.order(scores)[:_LEADERS]], _CHILDREN, rng)
+        children = neighbourhood.around(
+            layout, pool[ranking.order(scores)[:_LEADERS]], _CHILDREN, rng
+        )
         if not generation:
             children = np.vstack([children, layout.sample(_ANYWHERE, rng)])
-        children = obeying(task, children, rng)
+        children = task.obeying(children, rng)
         pool = np.vstack([pool, children])
         scores = np.vstack([scores, _scores(task, model, children, odds, caution)])
     pool = pool[ranking.order(scores)]
@@ -153,7 +156,7 @@ def _explore(
 
 def _scores(task: Task, model: Model, points: Array, odds: float, caution: float) -> Array:
     """With every output so many standard deviations worse, or better if that is negative."""
-    goals, inputs = task.history.goals, to_inputs(task, points)
+    goals, inputs = task.history.goals, task.inputs(points)
     (means, deviations), excess = model.predict(inputs), model.excess(inputs, odds)[0]
     avoided = _is_avoided(model, inputs, odds)
     if caution < 0:

@@ -22,7 +22,7 @@ class Readings:
         self.history, goals = history, history.goals
         rows = rows[history.inside[rows] & np.isin(history.status[rows], (COMPLETE, FAILED))]
         failed = history.status[rows] == FAILED
-        penalized = (history.scores(rows)[:, 1:] >= HUGE).any(axis=1)
+        penalized = (ranking.objectives(history.scores(rows)) >= HUGE).any(axis=1)
         failed = failed if penalized.all() else penalized
         numbers: dict[bytes, int] = {}
         rows, count = np.concatenate([rows[~failed], rows[failed]]), np.count_nonzero(~failed)

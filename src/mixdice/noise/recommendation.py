@@ -53,10 +53,10 @@ def recommend(history: History, rows: Array) -> Recommendation:
         lone = (model.wild & ~exact & (excess[readings.group] == 0)).any(axis=1)
     trials = _typical_trials(readings, wild)
     # What is reported must keep the bounds, and rest on a reading that counts.
-    allowed = goals.scores(values, np.bincount(readings.group, ~wild) == 0)[:, 0] == 0
+    allowed = ranking.feasible(goals.scores(values, np.bincount(readings.group, ~wild) == 0))
     scores = cautious_scores(goals, expected, allowance)
-    doubts = np.where(allowed, 2 * unreliable + (scores[:, 0] > 0), 4)
-    scores[:, 0] = ~allowed | (doubts > doubts.min())
+    doubts = np.where(allowed, 2 * unreliable + ~ranking.feasible(scores), 4)
+    ranking.violation(scores)[:] = ~allowed | (doubts > doubts.min())
     front = ranking.front(scores)
     front = front[ranking.front(goals.scores(values[front], front < 0))]
     front = front[np.argsort(values[front, 0] * goals.signs[0])]

@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from mixdice.errors import InputError, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Categorical, Integer, Space

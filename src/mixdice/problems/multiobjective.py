@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from mixdice.errors import InputError, positive_number, whole_number
+from mixdice.arguments import positive_number, whole_number
+from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.problems.mixed import BOUND, MixedBox
 from mixdice.problems.problem import Problem

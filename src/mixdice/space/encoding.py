@@ -1,17 +1,15 @@
 """From the user's values to points, including values that the space does not hold."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixdice.errors import InputError, nearest
 from mixdice.models.arrays import Array
 from mixdice.space.labels import Labelled
+from mixdice.space.space import Space
 from mixdice.space.variables import NEAR, Variable
-
-if TYPE_CHECKING:
-    from mixdice.space.space import Space
 
 
 class Encoded(NamedTuple):
@@ -27,7 +25,7 @@ class Encoded(NamedTuple):
         return self.distances.max(axis=1) <= NEAR
 
 
-def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool = True) -> Encoded:
+def encode(space: Space, params: Sequence[Mapping[str, Any]], *, strict: bool = True) -> Encoded:
     """Encodes dicts. An unknown label is an error if `strict`."""
     for row in params:
         if not isinstance(row, Mapping):
@@ -55,7 +53,7 @@ def encode(space: "Space", params: Sequence[Mapping[str, Any]], *, strict: bool 
     return Encoded(points, distances)
 
 
-def translate(old: "Space", new: "Space", points: Array) -> Encoded:
+def translate(old: Space, new: Space, points: Array) -> Encoded:
     """Encodes points of another space. Raises if the two cannot be reconciled."""
     translated = np.tile(new.layout.centre, (len(points), 1))
     distances = np.zeros(translated.shape)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixdice.models.arrays import Array
-from mixdice.models.onehot import seen_levels
+from mixdice.models.arrays import Array, seen_levels
 from mixdice.space.subspace import AnySpace
 
 
@@ -27,12 +26,13 @@ def coordinates(space: AnySpace, points: Array) -> Array:
     return np.hstack([codes[:, ~nominal] - 0.5, indicators], dtype=np.float32)
 
 
-def farthest_first(coordinates: Array) -> Iterator[tuple[int, float]]:
-    """The first row, then each time the farthest from those before, with its squared distance."""
+def farthest_first(coordinates: Array, given: int = 0) -> Iterator[tuple[int, float]]:
+    """After the first `given` rows, each time the farthest from all before, and its squared gap."""
     norms = (coordinates**2).sum(axis=1)
     gaps = np.full(len(coordinates), np.inf)
-    for _ in range(len(gaps)):
-        farthest = int(gaps.argmax())
-        yield farthest, gaps[farthest]
+    for count in range(len(gaps)):
+        farthest = count if count < given else int(gaps.argmax())
+        if count >= given:
+            yield farthest, gaps[farthest]
         gaps = np.minimum(gaps, norms + norms[farthest] - 2 * (coordinates @ coordinates[farthest]))
         gaps[farthest] = -np.inf

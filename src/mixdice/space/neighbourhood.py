@@ -74,6 +74,20 @@ def scattered(
     return chosen.nonzero()
 
 
+def around(layout: Layout, leaders: Array, count: int, rng: Generator) -> Array:
+    """Copies of the leaders, mostly of the first, with few or many entries changed at any scale."""
+    points = leaders[favourites(len(leaders), count, rng)]
+    chosen = rng.random(points.shape) < rng.random((count, 1)) ** 3 * min(1, 20 / len(layout))
+    chosen[np.arange(count), rng.integers(len(layout), size=count)] = True
+    at, scales = chosen.nonzero(), 0.5 * 0.02 ** rng.random(count)
+    return change(layout, points, at, rng, steps=scales[at[0]] * rng.standard_normal(len(at[0])))
+
+
+def favourites(size: int, count: int, rng: Generator) -> Array:
+    """Indices below `size`, mostly low: a few well spread parents advance faster than many."""
+    return (size * rng.random(count) ** 2).astype(np.intp)
+
+
 def in_turn(layout: Layout, point: Array, column: int, lap: int, rng: Generator) -> bool:
     """Changes one level of a point in place, and returns whether no other changed with it.
 

@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mixdice.errors import InputError, positive_number
+from mixdice.arguments import positive_number
+from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 from mixdice.space.variables import NEAR, Column, Variable, shown
 

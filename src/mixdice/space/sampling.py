@@ -1,11 +1,13 @@
 """Finding points that obey `require`, and points that nobody has seen yet."""
 
 from collections.abc import Container, Iterator
+from itertools import islice
 
 import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
+from mixdice.space import features
 from mixdice.space.labels import Labelled
 from mixdice.space.layout import Layout
 from mixdice.space.repair import mend, repair
@@ -16,6 +18,7 @@ MAX_ENUMERATED = 2_000_000
 _MOST_COUNTED = 200_000
 _CHUNK = 20_000
 _MOST_NEW_LABELS = 10
+_TRIES_A_GAP = 10
 
 
 def find_allowed(space: AnySpace) -> Array:
@@ -69,6 +72,16 @@ def unseen(
         for points in _allowed_points(space):
             keep(points)
     return rng.permutation(np.reshape(list(found.values()), (-1, len(space.layout))))[:count]
+
+
+def far_from(
+    space: AnySpace, known: Array, count: int, anchor: Array, rng: np.random.Generator
+) -> Array:
+    """Allowed points that fill the largest gaps among the known ones."""
+    points = space.layout.sample(_TRIES_A_GAP * count, rng)
+    points = np.vstack([known, repair(space, points, anchor, rng) if space.require else points])
+    spread = features.farthest_first(features.coordinates(space, points), len(known))
+    return points[[at for at, _ in islice(spread, count)]]
 
 
 def with_new_labels(

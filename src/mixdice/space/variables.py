@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from numpy.random import Generator
 
-from mixdice.errors import InputError, whole_number
+from mixdice.arguments import whole_number
+from mixdice.errors import InputError
 from mixdice.models.arrays import Array
 
 # A result this share of a range outside it still says something about the nearest edge.

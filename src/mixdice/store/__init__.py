@@ -1,5 +1,1 @@
-"""The study file. docs/study-file.md describes the format."""
-
-from mixdice.store.keeper import FileKeeper
-
-__all__ = ["FileKeeper"]
+"""Where a study is kept: in memory, or in the file that docs/study-file.md describes."""

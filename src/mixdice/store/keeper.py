@@ -252,10 +252,10 @@ class FileKeeper(Keeper):
 
     def _try_new_labels(self, old_definition: str) -> None:
         """A search that starts from the old results would be slow to try what they never had."""
-        search, best = self.search, self.result().best_trial
-        if best is not None:
+        search = self.search
+        for best in carry_over.ranked(search.history)[:1]:
             old = definitions.load_space(old_definition)
-            point = search.history.points[best.id].astype(float)
+            point = search.history.points[best].astype(float)
             search.try_first(
                 with_new_labels(old, search.space, point, search.memory.anchor, search.rng)
             )

@@ -11,7 +11,8 @@ import numpy as np
 from mixdice import methods
 from mixdice.errors import InputError
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, State
+from mixdice.protocol import Method
+from mixdice.task import State
 
 # What decoding raises for a snapshot that is damaged, or from other code.
 UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)

@@ -7,16 +7,13 @@ from numpy.random import Generator
 from scipy.special import log_ndtr
 
 from mixdice import ranking
+from mixdice.methods.bayes import tuning
 from mixdice.methods.bayes.evidence import FAILURE, Evidence
 from mixdice.methods.bayes.lookahead import Lookahead
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
 from mixdice.models.gp.improvement import corners, log_expected_improvement
-from mixdice.points import mutate, obeying, to_inputs
-
-_SCATTER = 0.3  # of a single success or failure about its smooth model
-_CAUTION, _RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
-_LEADERS, _NEAR, _ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise
+from mixdice.space import neighbourhood
 
 
 class Acquisition:
@@ -27,11 +24,11 @@ class Acquisition:
         self.objectives = [x for x in surrogates.values() if x.limit is None]
         self._bounds = [x for k, x in surrogates.items() if x.limit is not None and k != FAILURE]
         self._failure = surrogates.get(FAILURE)
-        latest = evidence.results[np.argsort(evidence.results.rows)[-_RECENT:]]
-        self._caution = _CAUTION ** np.count_nonzero(latest.failed)
+        latest = evidence.results[np.argsort(evidence.results.rows)[-tuning.RECENT :]]
+        self._caution = tuning.CAUTION ** np.count_nonzero(latest.failed)
         # Under noise the observed values may be luck, and the model's stand for them.
         values = [x.posterior.fitted if self._task.noisy else x.values for x in self.objectives]
-        feasible = evidence.successes.scores[:, 0] == 0
+        feasible = evidence.successes.feasible
         self._reach(np.transpose(values)[feasible])
         self._leaders = evidence.successes.points[feasible][np.argsort(values[0][feasible])]
         self._improvement: Callable[[Array], Array] = self.log_improvement
@@ -50,7 +47,7 @@ class Acquisition:
         if self._failure is None:
             return worth
         mean, deviation = self._failure.posterior.predict(inputs)
-        success = log_ndtr((self._failure.limit - mean) / np.hypot(deviation, _SCATTER))
+        success = log_ndtr((self._failure.limit - mean) / np.hypot(deviation, tuning.SCATTER))
         # Once all that works is known to be no better, its worth falls without end, and any
         # sure failure would beat it.
         return 10 * np.arcsinh(worth / 10) + self._caution * success
@@ -64,18 +61,21 @@ class Acquisition:
 
     def look_ahead(self, rng: Generator) -> Array:
         """Under noise, values points by the knowledge they give. Returns the model's best ones."""
-        task, points = self._task, self._leaders[:_LEADERS]
+        task, points = self._task, self._leaders[: tuning.LEADERS]
         free = not self._bounds and self._failure is None
         if free:
-            others = [mutate(task.layout, points, _NEAR, rng), task.layout.sample(_ANYWHERE, rng)]
-            points = np.vstack([points, obeying(task, np.vstack(others), rng)])
-        inputs = to_inputs(task, points)
+            others = [
+                neighbourhood.around(task.layout, points, tuning.NEAR, rng),
+                task.layout.sample(tuning.ANYWHERE, rng),
+            ]
+            points = np.vstack([points, task.obeying(np.vstack(others), rng)])
+        inputs = task.inputs(points)
         self._improvement = Lookahead(self.objectives[0], inputs, rng if free else None)
         return self._leaders
 
     def expect(self, points: Array) -> None:
         """Counts on these points to turn out as predicted, so that the next ones lie elsewhere."""
-        inputs = to_inputs(self._task, points)
+        inputs = self._task.inputs(points)
         believed = np.transpose([objective.assume(inputs) for objective in self.objectives])
         feasible = np.ones(len(inputs), dtype=bool)
         for bound in self._bounds:
@@ -85,7 +85,7 @@ class Acquisition:
     def give_up(self, points: Array) -> None:
         """Takes the uncertainty from points that failed, which would else attract for ever."""
         for objective in self.objectives:
-            objective.assume(to_inputs(self._task, points))
+            objective.assume(self._task.inputs(points))
 
     def _reach(self, values: Array) -> None:
         self._front = values[ranking.front(np.column_stack([np.zeros(len(values)), values]))]

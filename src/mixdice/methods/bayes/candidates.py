@@ -4,16 +4,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
+from mixdice.methods.bayes import tuning
 from mixdice.models.arrays import Array
-from mixdice.points import obeying, to_inputs
-from mixdice.protocol import Task
 from mixdice.space import Layout, sampling
-
-# A model that is sure of the optimum would else fill a batch with near copies of it.
-_APART = 0.01  # of the range, in at least one column
-_MOST_RUNNING = 100
-_TRIES = 40  # for each point of a design
-_MOST_SPREAD = 200  # points of a design; further ones are simply random
+from mixdice.task import Task
 
 
 class Batch:
@@ -21,7 +15,7 @@ class Batch:
 
     def __init__(self, task: Task) -> None:
         self.task, self.points = task, np.empty((0, len(task.layout)))
-        self.running = task.pending()[-_MOST_RUNNING:]
+        self.running = task.pending()[-tuning.MOST_RUNNING :]
         self._keys: set[bytes] = set()
 
     def __len__(self) -> int:
@@ -33,49 +27,48 @@ class Batch:
         if not self.task.noisy:
             admitted &= self.task.lookup(points) < 0
         if self._keys:
-            admitted &= np.array([key not in self._keys for key in self._identify(points)], bool)
+            admitted &= np.array(
+                [key not in self._keys for key in self.task.region.keys(points)], bool
+            )
         if len(self.running):
-            inputs = (to_inputs(self.task, x) for x in (points, self.running))
-            admitted &= cdist(*inputs, "chebyshev").min(axis=1) > _APART
+            inputs = (self.task.inputs(x) for x in (points, self.running))
+            admitted &= cdist(*inputs, "chebyshev").min(axis=1) > tuning.APART
         return admitted
 
     def sift(self, points: Array, rng: Generator) -> Array:
         """The points that are admitted, after a repair of some if few are allowed."""
-        points = obeying(self.task, points, rng)
+        points = self.task.obeying(points, rng)
         return points[self.admits(points)]
 
     def add(self, ranked: Array, count: int, rng: Generator) -> Array:
         """Adds the first `count` distinct points of those admitted, or any if there are none."""
-        distinct = np.array(list(dict(zip(self._identify(ranked), ranked)).values())[:count])
+        distinct = np.array(list(dict(zip(self.task.region.keys(ranked), ranked)).values())[:count])
         added = distinct if len(distinct) else self._last_resort(count, rng)
-        self._keys.update(self._identify(added))
+        self._keys.update(self.task.region.keys(added))
         self.points = np.vstack([self.points, added])
-        self.running = np.vstack([self.running, added])[-_MOST_RUNNING:]
+        self.running = np.vstack([self.running, added])[-tuning.MOST_RUNNING :]
         return added
 
     def _last_resort(self, count: int, rng: Generator) -> Array:
         space = self.task.space
-        if self.task.columns is None:
+        if not self.task.is_part:
             seen = self.task.history.index.keys() | self._keys
             if len(unseen := sampling.unseen(space, seen, count, self.task.anchor, rng)):
                 return unseen
         return self.task.layout.sample(count, rng)
-
-    def _identify(self, points: Array) -> list[bytes]:
-        whole = self.task.columns is None
-        return self.task.space.keys(points) if whole else [x.tobytes() for x in points]
 
 
 def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> None:
     """Grows the batch to `size` with points that fill the gaps which all others leave."""
     layout = batch.task.layout
     while len(batch) < size:
-        if len(earlier) + len(batch) >= _MOST_SPREAD:
+        if len(earlier) + len(batch) >= tuning.MOST_SPREAD:
             missing = size - len(batch)
             batch.add(batch.sift(layout.sample(missing, rng), rng), missing, rng)
             continue
         taken = layout.to_unit(np.vstack([earlier, batch.points]))
-        points = batch.sift(layout.from_unit(_in_gaps(layout, taken, rng)), rng)
+        points = layout.from_unit(_in_gaps(layout, taken, rng))
+        points = batch.sift(layout.with_random_blocks(points, rng), rng)
         gaps = abs(layout.to_unit(points)[:, None] - taken)
         gaps = np.where(layout.nominal, gaps > 0, 2 * np.minimum(gaps, 1 - gaps))
         batch.add(points[np.argsort(-(gaps**2).sum(axis=2).min(axis=1, initial=np.inf))], 1, rng)
@@ -83,7 +76,7 @@ def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> No
 
 def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:
     """Unit points that use only the emptiest slices of each column, as a Latin hypercube does."""
-    units = rng.random((_TRIES, len(layout)))
+    units = rng.random((tuning.TRIES, len(layout)))
     if not len(taken):
         return np.where(layout.nominal, units, 0.5)
     even = np.where(layout.real | layout.log, np.inf, layout.levels)
@@ -91,5 +84,5 @@ def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:
     for column, count in enumerate(slices):
         used = np.bincount(np.clip(taken[:, column] * count, 0, count - 1).astype(int), None, count)
         emptiest = np.flatnonzero(used == used.min())
-        units[:, column] += emptiest[rng.integers(len(emptiest), size=_TRIES)]
+        units[:, column] += emptiest[rng.integers(len(emptiest), size=tuning.TRIES)]
     return units / slices

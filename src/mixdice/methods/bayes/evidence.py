@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mixdice import noise
+from mixdice.methods.bayes import tuning
 from mixdice.models.arrays import Array
-from mixdice.models.gp.warp import tame
-from mixdice.points import to_inputs
-from mixdice.protocol import Results, Task
+from mixdice.models.transforms import tame
+from mixdice.task import Results, Task
 
 FAILURE = "failure"
-# Of a longer history only these are modelled, so that a suggestion's cost stops growing.
-_BEST, _LATEST, _SPREAD = 220, 60, 60
 
 
 class Output(NamedTuple):
@@ -39,10 +37,10 @@ class Evidence:
     def outputs(self) -> dict[str, Output]:
         """The objectives; each bound that was ever broken; failure, if there was any."""
         successes, failed = self.successes, self.results.failed
-        inputs = to_inputs(self.task, self.results.points)
+        inputs = self.task.inputs(self.results.points)
         outputs = {
             f"objective {at}": Output(inputs[~failed], tame(values))
-            for at, values in enumerate(successes.scores[:, 1:].T)
+            for at, values in enumerate(successes.objectives.T)
         }
         history = self.task.history
         measured = self._corrections.apply(history, successes.rows)
@@ -61,9 +59,9 @@ def _bound(inputs: Array, margins: Array) -> Output:
 
 def _subset(known: Results) -> Results:
     order = known.order
-    if len(order) <= _BEST + _LATEST + _SPREAD:
+    if len(order) <= tuning.BEST + tuning.LATEST + tuning.SPREAD:
         return known[order]
-    kept = order >= len(order) - _LATEST
-    kept[:_BEST] = True
-    kept[np.linspace(_BEST, len(order) - 1, _SPREAD).astype(int)] = True
+    kept = order >= len(order) - tuning.LATEST
+    kept[: tuning.BEST] = True
+    kept[np.linspace(tuning.BEST, len(order) - 1, tuning.SPREAD).astype(int)] = True
     return known[order[kept]]

@@ -7,14 +7,11 @@ value but tells it from no rival. This is a knowledge gradient over a few likely
 import numpy as np
 from numpy.random import Generator
 
+from mixdice.methods.bayes import tuning
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
 from mixdice.models.gp import process
 from mixdice.models.gp.improvement import log_expected_improvement
-
-_DRAWS = 24  # from the posterior: the optimum of each is a rival
-_RIVALS_WEIGHT = 4.0  # of all together, beside the evaluated point as a rival itself
-_READINGS = 4  # are imagined: one alone seldom changes a choice, and would look worthless
 
 
 class Lookahead:
@@ -27,7 +24,7 @@ class Lookahead:
         optima = np.array([means.argmin()])
         if rng is not None:
             draws = process.draw(
-                means, whites, objective.kernel(inputs).gram(theta)[0], _DRAWS, rng
+                means, whites, objective.kernel(inputs).gram(theta)[0], tuning.DRAWS, rng
             )
             optima = np.append(optima, draws.argmin(axis=1))
         self._means, self._whites = means[optima], whites[optima]
@@ -39,11 +36,11 @@ class Lookahead:
         shared = self._covariances(inputs)[0] + process.MEAN_VARIANCE - whites @ self._whites.T
         # How far a result would move each rival's lead, the evaluated point being the last.
         moves = abs(np.column_stack([shared[:, 1:], variances]) - shared[:, :1])
-        moves /= np.sqrt(variances + self._posterior.noise / _READINGS)[:, None]
+        moves /= np.sqrt(variances + self._posterior.noise / tuning.READINGS)[:, None]
         leads = np.empty(moves.shape)
         leads[:, :-1], leads[:, -1] = self._means[0] - self._means[1:], self._means[0] - means
         if len(self._means) > 1:  # a point that is known to lead need not be measured to win
             leads = -abs(leads)
         logs = log_expected_improvement(leads, moves + 1e-9)
-        logs[:, :-1] += np.log(_RIVALS_WEIGHT / _DRAWS)
+        logs[:, :-1] += np.log(tuning.RIVALS_WEIGHT / tuning.DRAWS)
         return np.logaddexp.reduce(logs, axis=1)

@@ -5,20 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from mixdice.methods.bayes import tuning
 from mixdice.methods.bayes.candidates import Batch
 from mixdice.models.arrays import Array
 from mixdice.models.gp.descent import descend
-from mixdice.points import mutate, to_inputs
-from mixdice.space import sampling
+from mixdice.space import neighbourhood, sampling
 
 Worth = Callable[[Array], Array]
 
-_SCORED_WHOLE = 4000
-_MOST_POLISHED = 40  # columns
 _STEP = 1e-6  # of the finite differences
-_LEADERS, _NEAR, _ANYWHERE = 5, 200, 50
-_PARENTS, _CHILDREN, _GENERATIONS = 4, 100, 2
-_POLISH_CALLS = 25
 
 
 class Pool:
@@ -30,7 +25,7 @@ class Pool:
 
     def add(self, points: Array, rng: Generator) -> None:
         points = self._batch.sift(points, rng)
-        scores = np.append(self._scores, self._worth(to_inputs(self._batch.task, points)))
+        scores = np.append(self._scores, self._worth(self._batch.task.inputs(points)))
         order = np.argsort(-scores, kind="stable")
         self.points, self._scores = np.vstack([self.points, points])[order], scores[order]
 
@@ -38,33 +33,40 @@ class Pool:
 def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generator) -> Pool:
     """Scores all of a small space; or else points near the leaders, and some anywhere."""
     layout, pool = batch.task.layout, Pool(batch, worth)
-    if layout.combinations <= _SCORED_WHOLE:
+    if layout.combinations <= tuning.SCORED_WHOLE:
         pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))), rng)
     else:
-        near = mutate(layout, leaders[:_LEADERS], _NEAR + count, rng)
-        pool.add(np.vstack([near, layout.sample(_ANYWHERE + count, rng)]), rng)
+        near = neighbourhood.around(
+            layout, leaders[: tuning.MAXIMIZER_LEADERS], tuning.MAXIMIZER_NEAR + count, rng
+        )
+        pool.add(np.vstack([near, layout.sample(tuning.MAXIMIZER_ANYWHERE + count, rng)]), rng)
     return pool
 
 
 def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
     """Adds better points to the pool."""
     layout = batch.task.layout
-    if layout.combinations <= _SCORED_WHOLE or not len(pool.points):
+    if layout.combinations <= tuning.SCORED_WHOLE or not len(pool.points):
         return
     # Under noise the last digits of a point are worth nothing.
     for columns in (~layout.nominal, layout.real)[: 1 if batch.task.noisy else 2]:
-        for _ in range(_GENERATIONS):
-            pool.add(mutate(layout, pool.points[:_PARENTS], _CHILDREN, rng), rng)
+        for _ in range(tuning.GENERATIONS):
+            pool.add(
+                neighbourhood.around(layout, pool.points[: tuning.PARENTS], tuning.CHILDREN, rng),
+                rng,
+            )
         pool.add(_polish(batch, worth, pool.points[0], columns, rng), rng)
 
 
 def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Generator) -> Array:
     """Points on the way to the nearest peak over these columns, with levels taken as reals."""
     task, layout = batch.task, batch.task.layout
-    free = rng.permutation(np.flatnonzero(columns & task.active(point[None])[0]))[:_MOST_POLISHED]
+    free = rng.permutation(np.flatnonzero(columns & task.active(point[None])[0]))[
+        : tuning.MOST_POLISHED
+    ]
     if not len(free):
         return np.empty((0, len(layout)))
-    start = to_inputs(task, point[None])[0]
+    start = task.inputs(point[None])[0]
     offsets = np.zeros((len(free) + 1, len(layout)))
     offsets[np.arange(1, len(free) + 1), free] = _STEP
 
@@ -75,7 +77,7 @@ def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Gener
         return -values[0], (values[0] - values[1:]) / _STEP
 
     lower, upper = layout.to_unit(np.array([layout.lower, layout.upper]))[:, free]
-    peak = descend(cost, start[free], (lower, upper), 0.05, _POLISH_CALLS)
+    peak = descend(cost, start[free], (lower, upper), 0.05, tuning.POLISH_CALLS)
     # The peak itself may be known, or break a requirement.
     shares = np.array([1, 0.97, 0.9, 0.75, 0.5, 0.25])[:, None]
     points = np.tile(point, (len(shares), 1))

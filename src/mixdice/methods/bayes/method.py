@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice import noise
-from mixdice.errors import check_choice, whole_number
+from mixdice.arguments import check_choice, whole_number
 from mixdice.methods import as_method
-from mixdice.methods.bayes import maximizer
+from mixdice.methods.bayes import maximizer, tuning
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.candidates import Batch, extend_design
 from mixdice.methods.bayes.evidence import FAILURE, Evidence, Output
@@ -21,18 +21,12 @@ from mixdice.models.gp import process, warp
 from mixdice.models.gp.kernel import Kernel, Prior
 from mixdice.models.gp.product_kernel import ProductKernel
 from mixdice.models.gp.sum_kernel import SumKernel
-from mixdice.points import to_inputs
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
 from mixdice.search import solve
+from mixdice.task import Results, State, Task
 
 _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
-_FEWEST_RESULTS = 3
-_MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
-_MOST_EXPECTED = 4  # of the points from one search, that the models count on
 _MOST_COLUMNS = 2000
-# The models are fitted again when the results have grown by this share, or by this many.
-_GROWTH, _NOISY_GROWTH, _MOST_UNFITTED = 0.04, 0.08, 25
-_COLD_CALLS, _WARM_CALLS = 50, 25
 
 
 @dataclass(frozen=True)
@@ -46,12 +40,14 @@ class Fit(State):
 class Bayes(Method[Fit]):
     """Evaluates where a Gaussian process of all results so far expects the most improvement.
 
-    kernel: "sum" (joint, quadratic and additive terms) or "product" (one factor a variable).
-    acquisition: "log-ei", or "ei", which is flat wherever it underflows.
-    transform: Whether to fit a power transform of the outputs.
-    refit: If false, the hyperparameters stay as they were fitted on the design.
-    design: Points in the space-filling start. By default it grows with the variables.
-    inner, inner_budget: A method that maximizes the acquisition, and its evaluations of it.
+    Args:
+        inner: A method that maximizes the acquisition. By default moves and gradient steps do.
+        inner_budget: Its evaluations of the acquisition.
+        kernel: "sum" (joint, quadratic and additive terms) or "product" (one factor a variable).
+        acquisition: "log-ei", or "ei", which is flat wherever it underflows.
+        transform: Whether to fit a power transform of the outputs.
+        refit: If false, the hyperparameters stay as they were fitted on the design.
+        design: Points in the space-filling start. By default it grows with the variables.
     """
 
     kernel: str = "sum"
@@ -61,6 +57,7 @@ class Bayes(Method[Fit]):
     design: int | None = None
     inner: str | Method[Any] | None = None
     inner_budget: int = 1500
+    works_by_moves = True
 
     def __post_init__(self) -> None:
         check_choice("kernel", self.kernel, list(_KERNELS))
@@ -68,7 +65,7 @@ class Bayes(Method[Fit]):
         check_choice("transform", self.transform, (True, False))
         check_choice("refit", self.refit, (True, False))
         if self.design is not None:
-            whole_number("design", self.design, least=_FEWEST_RESULTS)
+            whole_number("design", self.design, least=tuning.FEWEST_RESULTS)
         whole_number("inner_budget", self.inner_budget)
         if self.inner is not None:
             as_method(self.inner)
@@ -77,7 +74,7 @@ class Bayes(Method[Fit]):
         if len(task.layout) > _MOST_COLUMNS:
             raise self.refuse(f"takes at most {_MOST_COLUMNS:,} variables")
         if self.inner is not None:
-            if task.columns is not None:
+            if task.is_part:
                 raise self.refuse("takes no inner method as half of a pair", "bayes")
             as_method(self.inner).resolve(task)
         return self
@@ -91,7 +88,9 @@ class Bayes(Method[Fit]):
     def propose(self, task: Task, state: Fit, count: int, rng: Generator) -> Proposal:
         evidence, pending, batch = Evidence(task, state.corrections), task.pending(), Batch(task)
         missing = self._design_size(task) - evidence.count - len(pending)
-        designed = min(count, missing) if len(evidence.successes) >= _FEWEST_RESULTS else count
+        designed = (
+            min(count, missing) if len(evidence.successes) >= tuning.FEWEST_RESULTS else count
+        )
         extend_design(batch, np.vstack([evidence.results.points, pending]), designed, rng)
         if len(batch) == count:
             return Proposal(batch.points)
@@ -100,7 +99,7 @@ class Bayes(Method[Fit]):
             acquisition.give_up(failures)
         expected = batch.running
         # Several workers of a running pool are free at once only if we are what they wait for.
-        searches = 1 if count < task.width <= 2 * len(pending) else _MOST_SEARCHES
+        searches = 1 if count < task.width <= 2 * len(pending) else tuning.MOST_SEARCHES
         while len(batch) < count:
             if len(expected):
                 acquisition.expect(expected)
@@ -109,12 +108,12 @@ class Bayes(Method[Fit]):
             if task.noisy and task.objectives == 1 and (evidence.results.scores[0, 0] == 0):
                 leaders = acquisition.look_ahead(rng)
             ranked = self._search(batch, acquisition, leaders, wanted, rng)
-            expected = batch.add(ranked, wanted, rng)[:_MOST_EXPECTED]
+            expected = batch.add(ranked, wanted, rng)[: tuning.MOST_EXPECTED]
         return Proposal(batch.points)
 
     def describe(self, task: Task, state: Fit) -> Model | None:
         evidence = Evidence(task, state.corrections)
-        if len(evidence.successes) < _FEWEST_RESULTS or task.columns is not None:
+        if len(evidence.successes) < tuning.FEWEST_RESULTS or task.is_part:
             return None
         return Model(task, self._acquisition(evidence, state))
 
@@ -126,14 +125,14 @@ class Bayes(Method[Fit]):
             state = replace(state, corrections=state.corrections.updated(task))
         evidence = Evidence(task, state.corrections)
         early = evidence.count < self._design_size(task)
-        if early or len(evidence.successes) < _FEWEST_RESULTS:
+        if early or len(evidence.successes) < tuning.FEWEST_RESULTS:
             return state
         return self._fit(evidence, evidence.outputs(), state)
 
     def _fit(self, evidence: Evidence, outputs: dict[str, Output], state: Fit) -> Fit:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        growth = _NOISY_GROWTH if evidence.task.noisy else _GROWTH
-        grown = evidence.count - state.count >= min(growth * state.count, _MOST_UNFITTED)
+        growth = tuning.NOISY_GROWTH if evidence.task.noisy else tuning.GROWTH
+        grown = evidence.count - state.count >= min(growth * state.count, tuning.MOST_UNFITTED)
         due = self.refit and grown
         thetas = {
             name: self._fit_one(evidence.task, name, output, state.thetas.get(name))
@@ -153,7 +152,9 @@ class Bayes(Method[Fit]):
             process.NOISY if task.noisy or name == FAILURE else process.EXACT,
             kernel.prior,
         )
-        start, calls = (prior.mean, _COLD_CALLS) if last is None else (last, _WARM_CALLS)
+        start, calls = (
+            (prior.mean, tuning.COLD_CALLS) if last is None else (last, tuning.WARM_CALLS)
+        )
         return process.fit(kernel, warp.Warp(output.values), prior, start, calls)
 
     def _acquisition(self, evidence: Evidence, state: Fit) -> Acquisition:
@@ -175,7 +176,7 @@ class Bayes(Method[Fit]):
             return np.exp(logs) if self.acquisition == "ei" else logs
 
         def cost(points: Array) -> Array:
-            return np.where(batch.admits(points), -worth(to_inputs(batch.task, points)), 1e300)
+            return np.where(batch.admits(points), -worth(batch.task.inputs(points)), 1e300)
 
         if self.inner is not None:
             tried = solve(

@@ -9,10 +9,9 @@ from mixdice.errors import InputError
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.models.arrays import Array
-from mixdice.points import to_inputs
-from mixdice.protocol import Task
 from mixdice.space import Params
 from mixdice.space.encoding import encode
+from mixdice.task import Task
 
 _SAMPLES = 512
 _CHUNK = 2000  # points predicted at once
@@ -63,7 +62,7 @@ class Model:
         points, others = task.layout.sample(_SAMPLES, rng), task.layout.sample(_SAMPLES, rng)
 
         def means(points: Array) -> Array:
-            inputs = to_inputs(task, points)
+            inputs = task.inputs(points)
             return np.array([x.posterior.predict(inputs)[0] for x in self._acquisition.objectives])
 
         before, effects = means(points), {}
@@ -85,7 +84,7 @@ class Model:
         encoded = encode(space, rows)
         for at, column in np.argwhere(encoded.distances):
             raise InputError(f"{rows[at]} has {space.column_names[column]!r} outside the space.")
-        return to_inputs(self._task, encoded.points), 0 if single else slice(None)
+        return self._task.inputs(encoded.points), 0 if single else slice(None)
 
 
 def _moments(objective: Surrogate, inputs: Array) -> tuple[Array, Array]:

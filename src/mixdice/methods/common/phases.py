@@ -7,7 +7,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.protocol import Method, Proposal, Results, State, Task
+from mixdice.protocol import Method, Proposal
+from mixdice.task import Results, State, Task
 
 S = TypeVar("S")  # what the phases of a method share
 

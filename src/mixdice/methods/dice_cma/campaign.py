@@ -16,7 +16,7 @@ from mixdice.methods.dice_cma.latent import Latent
 from mixdice.methods.dice_cma.moves import OneChange
 from mixdice.methods.dice_cma.progress import NOTHING, Best, Progress, gap
 from mixdice.models import cma
-from mixdice.protocol import Results, State, Task
+from mixdice.task import Results, State, Task
 
 
 @dataclass(frozen=True)

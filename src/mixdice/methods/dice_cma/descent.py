@@ -23,7 +23,8 @@ from mixdice.methods.dice_cma.progress import Best, Progress
 from mixdice.methods.relaxed import SMALLEST_SCALE
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, Task
+from mixdice.protocol import Proposal
+from mixdice.task import Results, Task
 
 # The kinds of run: from anywhere; around the best; narrow, after a local move has improved on the
 # best; and one that had been set aside.

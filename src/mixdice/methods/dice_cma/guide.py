@@ -12,7 +12,7 @@ from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Batch, Latent
 from mixdice.models import cma, surrogate
 from mixdice.models.arrays import Array
-from mixdice.protocol import Results, State, Task
+from mixdice.task import Results, State, Task
 
 
 @dataclass(frozen=True)

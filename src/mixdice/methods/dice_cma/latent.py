@@ -14,7 +14,7 @@ from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import Coding, coding_of
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import State, Task
+from mixdice.task import State, Task
 
 
 class Batch(NamedTuple):

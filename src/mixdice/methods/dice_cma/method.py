@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.random import Generator
 
-from mixdice.errors import check_choice
+from mixdice.arguments import check_choice
 from mixdice.methods.common.phases import Phased, PhasedMethod
 from mixdice.methods.dice_cma import summary, tuning
 from mixdice.methods.dice_cma.campaign import Campaign
 from mixdice.methods.dice_cma.descent import Descent
 from mixdice.methods.eda_summary import Summary
-from mixdice.protocol import Results, Task
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

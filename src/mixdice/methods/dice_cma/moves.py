@@ -11,8 +11,9 @@ from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.progress import Best
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, Task
+from mixdice.protocol import Proposal
 from mixdice.space import Layout, neighbourhood
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

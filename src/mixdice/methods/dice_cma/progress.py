@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from mixdice import ranking
 from mixdice.methods.dice_cma import tuning
 from mixdice.models.arrays import Array
-from mixdice.protocol import Results, State, Task
 from mixdice.ranking import FAILED, Pair
+from mixdice.task import Results, State, Task
 
 _RESOLUTION = 1e-12
 

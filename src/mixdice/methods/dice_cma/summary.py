@@ -6,7 +6,7 @@ from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.eda_summary import Summary, summarize
 from mixdice.models import cma
 from mixdice.models.arrays import Array
-from mixdice.protocol import Task
+from mixdice.task import Task
 
 _DRAWS = 1000
 _FEW_LEVELS = 100

@@ -8,7 +8,8 @@ from mixdice.methods import anneal
 from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.methods.portfolio.stages import Shared, Stage
-from mixdice.protocol import Proposal, Results, Task
+from mixdice.protocol import Proposal
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

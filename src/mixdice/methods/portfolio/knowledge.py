@@ -10,7 +10,7 @@ from mixdice.methods.anneal import SEVERAL
 from mixdice.models import factors
 from mixdice.models.arrays import Array
 from mixdice.models.sparse import Moves
-from mixdice.protocol import Results, State, Task
+from mixdice.task import Results, State, Task
 
 UNKNOWN = -1  # in place of a row or a level
 _MOST_PROBES, _PROBES_A_VARIABLE = 30_000, 200

@@ -10,7 +10,7 @@ from mixdice.methods.portfolio.knowledge import Knowledge, Model
 from mixdice.models import factors, links, sparse
 from mixdice.models.arrays import Array
 from mixdice.models.sparse import Moves
-from mixdice.protocol import Task
+from mixdice.task import Task
 
 _MOST_PAIR_TERMS, _MOST_CLIQUES, _HIGHEST_ORDER = 60_000, 4000, 4
 _MOST_CHECKS, _MOST_TEST_CELLS = 400, 3_000_000

@@ -12,7 +12,7 @@ from mixdice.methods.portfolio.stages import Stage
 from mixdice.methods.portfolio.survey import Survey
 from mixdice.models import factors
 from mixdice.models.arrays import Array
-from mixdice.protocol import Results, Task
+from mixdice.task import Results, Task
 
 
 def begin(

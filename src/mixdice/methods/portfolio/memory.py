@@ -8,7 +8,7 @@ from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.models import factors, tabu
 from mixdice.models.arrays import Array
-from mixdice.protocol import State, Task
+from mixdice.task import State, Task
 
 _NO_FACTORS = factors.assemble(np.ones(1, dtype=np.int64), [])
 

@@ -18,8 +18,9 @@ from mixdice.methods.portfolio.stages import Stage, score_of
 from mixdice.methods.portfolio.survey import Survey
 from mixdice.models import factors
 from mixdice.models.arrays import Array
-from mixdice.protocol import Method, Results, State, Task
+from mixdice.protocol import Method
 from mixdice.ranking import Pair
+from mixdice.task import Results, State, Task
 
 _INGREDIENTS = (*MEMBERS, "mixing")
 _MOST_CELLS = 5_000_000  # levels times variables

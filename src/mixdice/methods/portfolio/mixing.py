@@ -10,7 +10,8 @@ from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge
 from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.models import linkage
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, Task
+from mixdice.protocol import Proposal
+from mixdice.task import Results, Task
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mixdice.methods.anneal import evaluations_left
 from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.knowledge import Knowledge
 from mixdice.models.arrays import Array
-from mixdice.protocol import State, Task
+from mixdice.task import State, Task
 
 MEMBERS = tuple(tuning.WEIGHTS)
 ANNEAL, RESTART, MODEL, SURVEY, TABU = range(len(MEMBERS))

@@ -11,8 +11,9 @@ from mixdice.methods.common.phases import Phase
 from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.knowledge import Knowledge
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Task
+from mixdice.protocol import Proposal
 from mixdice.space import neighbourhood
+from mixdice.task import Task
 
 
 class Shared(Protocol):

@@ -12,7 +12,8 @@ from mixdice.methods.portfolio.memory import Memory, recall, trusted_factors
 from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.models import tabu
 from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal, Results, State, Task
+from mixdice.protocol import Proposal
+from mixdice.task import Results, State, Task
 
 
 @dataclass(frozen=True)

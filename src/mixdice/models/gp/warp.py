@@ -1,4 +1,4 @@
-"""From raw outputs to values that a Gaussian process can fit."""
+"""The Box-Cox transform whose parameters are fitted with a Gaussian process's own."""
 
 from collections.abc import Callable
 
@@ -6,31 +6,11 @@ import numpy as np
 
 from mixdice.models.arrays import Array
 from mixdice.models.gp.kernel import Prior
-
-_LARGEST = 1e303  # leaves room for a few multiples of the range
-_CHASM = 1e4  # a gap this many times the spread before it sets outliers apart
+from mixdice.models.transforms import box_cox
 
 # The power and the log shift of a Box-Cox transform.
 FITTED = Prior.of((1, 0.35, 0.45, 0.01, 1), (1, -1, 1.5, -7, 4))
 LINEAR = Prior.of((1, 1, 1, 1, 1), (1, 0, 1, 0, 0))
-
-
-def tame(values: Array) -> Array:
-    """Moves outliers on either side next to the other values, and keeps their order."""
-    return -_tame_highest(-_tame_highest(np.clip(values, -_LARGEST, _LARGEST)))
-
-
-def _tame_highest(values: Array) -> Array:
-    distinct, ranks = np.unique(values, return_inverse=True)
-    base = len(distinct) // 4
-    spreads = distinct[base + 2 : -1] - distinct[base]
-    chasms = np.flatnonzero(np.diff(distinct[base + 2 :]) / _CHASM > spreads)
-    if not len(chasms):
-        return values
-    last = base + 2 + chasms[0]
-    beyond = np.linspace(1, 2, len(distinct) - last - 1)
-    distinct[last + 1 :] = distinct[last] + spreads[chasms[0]] * beyond
-    return distinct[ranks]
 
 
 class Warp:
@@ -68,9 +48,7 @@ class Warp:
         """A value that is not below the lowest, warped."""
         power, shift = theta[0], self._unit * np.exp(theta[1])
         centre, spread = self._bend(theta)[2:]
-        return (
-            np.expm1(power * np.log1p((value - self._lowest) / shift)) / power - centre
-        ) / spread
+        return float(box_cox(np.log1p((value - self._lowest) / shift), power) - centre) / spread
 
     def invert(self, theta: Array, warped: Array) -> Array:
         power, shift = theta[0], self._unit * np.exp(theta[1])
@@ -81,6 +59,6 @@ class Warp:
 
     def _bend(self, theta: Array) -> tuple[Array, Array, float, float]:
         logs = np.log1p(self._heights * np.exp(-theta[1]))
-        bent = np.expm1(theta[0] * logs) / theta[0]
+        bent = box_cox(logs, theta[0])
         centre = bent.sum() / len(bent)
         return logs, bent, centre, np.sqrt((bent - centre) @ (bent - centre) / len(bent)) or 1.0

@@ -1,0 +1,41 @@
+"""The tuning numbers of `bayes`, beside the priors that stand with each kernel.
+
+None is a paper's. They were chosen on the tuning instances of docs/benchmarks/bayes.md, and those
+for noise on the tuning problems of docs/benchmarks/noise.md.
+"""
+
+# Fits and batches.
+FEWEST_RESULTS = 3
+MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
+MOST_EXPECTED = 4  # of the points from one search, that the models count on
+# The models are fitted again when the results have grown by this share, or by this many.
+GROWTH, NOISY_GROWTH, MOST_UNFITTED = 0.04, 0.08, 25
+COLD_CALLS, WARM_CALLS = 50, 25
+
+# The design, and which points may be proposed.
+# A model that is sure of the optimum would else fill a batch with near copies of it.
+APART = 0.01  # of the range, in at least one column
+MOST_RUNNING = 100
+TRIES = 40  # for each point of a design
+MOST_SPREAD = 200  # points of a design; further ones are simply random
+
+# The results that are modelled.
+# Of a longer history only these are modelled, so that a suggestion's cost stops growing.
+BEST, LATEST, SPREAD = 220, 60, 60
+
+# The acquisition.
+SCATTER = 0.3  # of a single success or failure about its smooth model
+CAUTION, RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
+LEADERS, NEAR, ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise
+
+# The acquisition under noise.
+DRAWS = 24  # from the posterior: the optimum of each is a rival
+RIVALS_WEIGHT = 4.0  # of all together, beside the evaluated point as a rival itself
+READINGS = 4  # are imagined: one alone seldom changes a choice, and would look worthless
+
+# The search for its maximum.
+SCORED_WHOLE = 4000
+MOST_POLISHED = 40  # columns
+MAXIMIZER_LEADERS, MAXIMIZER_NEAR, MAXIMIZER_ANYWHERE = 5, 200, 50
+PARENTS, CHILDREN, GENERATIONS = 4, 100, 2
+POLISH_CALLS = 25

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixdice.goals import Goals
+from mixdice.trials.goals import Goals
 
 
 def margins(problem, outputs):

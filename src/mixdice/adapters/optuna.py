@@ -5,16 +5,16 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mixdice._util.arguments import whole_number
 from mixdice.adapters import missing_extra
 from mixdice.adapters.optuna_outcomes import Outcomes
 from mixdice.adapters.optuna_recommendation import Recommendation, recommend
 from mixdice.adapters.optuna_space import Shape
-from mixdice.arguments import whole_number
+from mixdice.engine.settings import as_seed
 from mixdice.methods import Method, as_method
-from mixdice.result import Trial
-from mixdice.settings import as_seed
 from mixdice.space import Params
-from mixdice.study import Study
+from mixdice.study.result import Trial
+from mixdice.study.study import Study
 
 try:
     import optuna

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mixdice.goals import Failure
+from mixdice.trials.goals import Failure
 
 if TYPE_CHECKING:
     from optuna.study import StudyDirection

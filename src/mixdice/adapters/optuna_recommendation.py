@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mixdice.adapters.optuna_outcomes import Outcomes
 from mixdice.adapters.optuna_space import Shape
 from mixdice.space import Params
-from mixdice.study import Study
+from mixdice.study.study import Study
 
 if TYPE_CHECKING:
     import optuna

@@ -14,10 +14,10 @@ import numpy as np
 from mixdice.adapters import missing_extra
 from mixdice.adapters.sklearn_space import translate
 from mixdice.errors import InputError
-from mixdice.goals import Failure
 from mixdice.methods import Method
 from mixdice.space import Params, Space
-from mixdice.study import Study
+from mixdice.study.study import Study
+from mixdice.trials.goals import Failure
 
 try:
     from joblib import effective_n_jobs

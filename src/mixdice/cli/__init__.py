@@ -11,8 +11,9 @@ from typing import Any
 
 import click
 
-from mixdice import __version__, files
-from mixdice.cli.compare import compare
+from mixdice import __version__
+from mixdice._util import files
+from mixdice.cli.commands.compare import compare
 from mixdice.errors import InputError, MixdiceError, StorageError
 
 MAX_BATCH = 100_000
@@ -59,7 +60,7 @@ def _sheet_options(command: _Command) -> _Command:
     @click.option("--worksheet", metavar="NAME", help="Where a workbook has several that fit.")
     @wraps(command)
     def with_options(encoding: str, decimal: str, worksheet: str | None, **others: Any) -> None:
-        from mixdice.cli.sheets.sheet import SheetOptions
+        from mixdice.sheets.sheet import SheetOptions
 
         mark = {"point": ".", "comma": ","}.get(decimal)
         command(options=SheetOptions(encoding, mark, worksheet), **others)
@@ -99,7 +100,7 @@ def run_command(study: Path, as_json: bool, options: Any) -> None:
 
     STUDY is a study.toml. Results are saved beside it as they come.
     """
-    from mixdice.cli.run import run
+    from mixdice.cli.commands.run import run
 
     run(study, as_json, options)
 
@@ -118,7 +119,7 @@ def suggest_command(
 
     STUDY is a study.toml. SHEET is a CSV, TSV or xlsx file, and need not exist yet.
     """
-    from mixdice.cli.suggest import suggest
+    from mixdice.cli.commands.suggest import suggest
 
     suggest(study, sheet, count, out, append, options)
 
@@ -133,10 +134,10 @@ def status(study: Path, sheet: Path | None, as_json: bool, options: Any) -> None
 
     STUDY is a study.toml or a study file. With a SHEET, its rows are shown instead.
     """
-    from mixdice.cli import sources, summary
+    from mixdice.cli import output, sources
 
     opened = sources.open_study(study, sheet, options, None)
-    summary.show(opened.result(), opened.budget, as_json)
+    output.show(opened.result(), opened.budget, as_json)
 
 
 @main.command("export")
@@ -150,7 +151,7 @@ def export_command(study: Path, sheet: Path | None, out: Path | None, options: A
     STUDY is a study.toml or a study file. With a SHEET, its rows are written instead.
     """
     from mixdice.cli import sources
-    from mixdice.cli.export import export
+    from mixdice.cli.commands.export import export
 
     export(sources.open_study(study, sheet, options, out), out)
 

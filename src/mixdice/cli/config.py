@@ -10,12 +10,12 @@ from typing import Any
 
 import msgspec
 
-from mixdice import files
+from mixdice._util import files
+from mixdice.engine.method import Method
 from mixdice.errors import InputError, nearest
-from mixdice.goals import Bounds, Goals
 from mixdice.methods import as_method
-from mixdice.protocol import Method
 from mixdice.space import Space, Variable
+from mixdice.trials.goals import Bounds, Goals
 
 MAX_MEGABYTES = 10
 

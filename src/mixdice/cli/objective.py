@@ -10,12 +10,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mixdice import files
-from mixdice.checks.fingerprint import FILE, Fingerprint, changed_files
+from mixdice._util import files
 from mixdice.cli.config import Config, beside
 from mixdice.errors import InputError, nearest
 from mixdice.evaluators.base import Recipe
-from mixdice.evaluators.command import Command, set_aside
+from mixdice.evaluators.command.program import Command, set_aside
+from mixdice.study.checks.fingerprint import FILE, Fingerprint, changed_files
 
 MAX_TEMPLATE_MEGABYTES = 100
 

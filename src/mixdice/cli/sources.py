@@ -7,17 +7,17 @@ from typing import Any
 
 import click
 
-from mixdice import files
+from mixdice._util import files
 from mixdice.cli import config as configuration
-from mixdice.cli import objective, summary
+from mixdice.cli import objective, output
 from mixdice.cli.config import Config
-from mixdice.cli.sheets.records import Record
-from mixdice.cli.sheets.sheet import Sheet, SheetOptions
 from mixdice.errors import InputError, StorageError, warn
-from mixdice.initial import Named
+from mixdice.sheets.records import Record
+from mixdice.sheets.sheet import Sheet, SheetOptions
 from mixdice.space.tolerance import objection
-from mixdice.store.keeper import FileKeeper
-from mixdice.study import Study
+from mixdice.store.sqlite import SQLiteStore
+from mixdice.study.initial import Named
+from mixdice.study.study import Study
 
 _SQLITE = b"SQLite format 3\0"
 _MOST_EXPLAINED = 3
@@ -51,9 +51,9 @@ def _as_configured(config: Config) -> Study:
     version = str(options["version"]) if "version" in options else None
     changes = {"space": config.space, "goals": config.goals, "noisy": options.get("noisy")}
     try:
-        file = FileKeeper.load(config.storage, version, **changes)
+        file = SQLiteStore.load(config.storage, version, **changes)
     except StorageError as error:
-        file = FileKeeper.load(config.storage)
+        file = SQLiteStore.load(config.storage)
         warn(f"The study is shown as it was last run, since with {config.path} as it is, {error}")
     for edited in objective.edited_parts(config, file.source.fingerprint or {})[:1]:
         warn(
@@ -64,7 +64,7 @@ def _as_configured(config: Config) -> Study:
 
 
 def _with_doubts(study: Study) -> Study:
-    summary.show_doubts(study.result(), study.given)
+    output.show_doubts(study.result(), study.given)
     return study
 
 
@@ -104,7 +104,7 @@ def study_of(
             err=True,
         )
         for record in outside[:_MOST_EXPLAINED]:
-            reason = summary.printable(objection(config.space, record.params))
+            reason = output.printable(objection(config.space, record.params))
             click.echo(f"  In row {record.row}, {reason}.", err=True)
     return _with_doubts(study)
 

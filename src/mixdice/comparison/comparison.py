@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from mixdice.arguments import positive_number
+from mixdice._util.arguments import positive_number
 from mixdice.comparison import record
+from mixdice.comparison.measures import Scores
 from mixdice.comparison.record import Run
-from mixdice.comparison.scoring import Scores
 from mixdice.errors import InputError, nearest
-from mixdice.study import FilePath
+from mixdice.study.study import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
-from mixdice.arguments import whole_number
-from mixdice.comparison.running import Outsider
+from mixdice._util.arguments import whole_number
+from mixdice.comparison.running import ExternalOptimizer
+from mixdice.engine.method import Method
 from mixdice.errors import InputError
 from mixdice.methods import as_method
 from mixdice.problems import Problem
-from mixdice.protocol import Method
 
 ProblemSource = Problem | Callable[[int], Problem]
 
@@ -25,7 +25,7 @@ def seed_list(seeds: int | Iterable[int]) -> list[int]:
     return list(map(int, given))
 
 
-def labelled_methods(methods: Any) -> dict[str, Method[Any] | Outsider]:
+def labelled_methods(methods: Any) -> dict[str, Method[Any] | ExternalOptimizer]:
     def label(method: Any) -> str:
         if isinstance(method, Method):
             return method.name

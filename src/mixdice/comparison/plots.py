@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mixdice.comparison.scoring import Scores
+from mixdice._util.arrays import Array
+from mixdice.comparison.measures import Scores
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 
 _MOST_PANELS = 120
 _TARGETS = 21

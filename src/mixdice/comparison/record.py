@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from mixdice import files
+from mixdice._util import files
+from mixdice._util.arrays import Array
 from mixdice.errors import StorageError
-from mixdice.models.arrays import Array
-from mixdice.study import FilePath
+from mixdice.study.study import FilePath
 
 _OPENING = b'{"method":'
 

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice import ranking
+from mixdice._util.arrays import Array
+from mixdice.engine.method import Method
 from mixdice.errors import InputError
-from mixdice.goals import Goals
-from mixdice.history import INITIAL
-from mixdice.models.arrays import Array
 from mixdice.problems import Problem
-from mixdice.protocol import Method
-from mixdice.run import optimize
 from mixdice.space import Params
 from mixdice.space.encoding import encode
+from mixdice.study.optimize import optimize
+from mixdice.trials import scoring
+from mixdice.trials.goals import Goals
+from mixdice.trials.history import INITIAL
 
 # run(objective, problem, budget, seed)
-Outsider = Callable[[Callable[[Params], Any], Problem, int, int], Any]
+ExternalOptimizer = Callable[[Callable[[Params], Any], Problem, int, int], Any]
 
 # A noisy run is judged on the mean of this many fresh evaluations of its answer.
 _FRESH_DRAWS = 30
@@ -57,7 +57,7 @@ class _Stopwatch:
 
 
 def measure(
-    method: Method[Any] | Outsider,
+    method: Method[Any] | ExternalOptimizer,
     problem: Problem,
     budget: int,
     seed: int,
@@ -72,13 +72,13 @@ def measure(
         trace = _Recorder(problem, goals, budget, target, watch).run(method, seed)
     fields = {"evaluations": len(trace.scores), "seconds": round(watch.read(), 6)}
     if len(goals.signs) > 1:
-        front = ranking.objectives(trace.scores)[ranking.front(trace.scores)]
+        front = scoring.objectives(trace.scores)[scoring.front(trace.scores)]
         return fields | {"front": (front * goals.signs).tolist()}
     if options.get("noisy"):
         at, scores = np.array([len(trace.scores)]), _judge(problem, goals, trace.answer)
     else:
         at, scores = np.arange(1, len(trace.scores) + 1), trace.scores
-    best = np.minimum.accumulate(np.where(ranking.feasible(scores), ranking.value(scores), np.inf))
+    best = np.minimum.accumulate(np.where(scoring.feasible(scores), scoring.value(scores), np.inf))
     improved = best < np.append(np.inf, best[:-1])
     return fields | {"at": at[improved].tolist(), "values": (best[improved] * goals.signs).tolist()}
 
@@ -124,7 +124,7 @@ class _Recorder:
         self._least = np.inf
         self._answer: Params | None = None
 
-    def run(self, optimizer: Outsider, seed: int) -> _Trace:
+    def run(self, optimizer: ExternalOptimizer, seed: int) -> _Trace:
         try:
             optimizer(self, self._problem, self._budget, seed)
         except _RunOver as end:
@@ -147,8 +147,8 @@ class _Recorder:
 
     def _record(self, arrays: Mapping[str, Any], scores: Array) -> None:
         # Checking a point costs more than most objectives, so only contenders are checked.
-        values = ranking.objectives(scores)[:, 0]
-        contenders = ranking.feasible(scores) & (values < self._least)
+        values = scoring.objectives(scores)[:, 0]
+        contenders = scoring.feasible(scores) & (values < self._least)
         for row in np.flatnonzero(contenders):
             point = {name: np.array(values[row])[()] for name, values in arrays.items()}
             if not self._obeys_requirements(point):
@@ -163,7 +163,7 @@ class _Recorder:
         encoded = encode(space, [point])
         for column in np.flatnonzero(encoded.distances[0]):
             raise _RunOver(f"{space.column_names[column]!r} is outside the space in {point}.")
-        return not space.shortfall(encoded.points)[0]
+        return not space.rule_violation(encoded.points)[0]
 
 
 def _scores(goals: Goals, outcome: Any, count: int | None = None) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 
 
 def signed_rank(first: Array, second: Array) -> tuple[float, float]:

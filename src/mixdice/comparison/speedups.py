@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from mixdice.comparison.scoring import Scores, median_final
+from mixdice.comparison.measures import Scores, median_final
 from mixdice.errors import InputError
 
 BEST, MEAN = "best peer", "geometric mean"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.problems import Problem
 from mixdice.space import Binary, Integer, Real, Space, Variable
 

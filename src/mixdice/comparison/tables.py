@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from mixdice.comparison.scoring import Scores
+from mixdice.comparison.measures import Scores
 from mixdice.comparison.significance import holm, signed_rank
 
 

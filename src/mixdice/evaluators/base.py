@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, Self
 
 from mixdice.errors import Abort
-from mixdice.goals import Failure, Reading
+from mixdice.trials.goals import Failure, Observation
 
 
 class Job(NamedTuple):
@@ -41,7 +41,7 @@ class NumberedObjective(Recipe):
     def __call__(self, params: dict[str, Any], trial: int, check: int = 0) -> Any: ...
 
     @abstractmethod
-    def adopt(self, job: Job, trial: int, reading: Reading) -> Reading:
+    def adopt(self, job: Job, trial: int, reading: Observation) -> Observation:
         """Makes what a check left behind a trial's own, and returns its reading as that trial's."""
 
 

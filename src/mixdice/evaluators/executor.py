@@ -13,7 +13,7 @@ from mixdice.errors import Abort, InputError, MixdiceError
 from mixdice.evaluators.base import Done, Job, Parallel, call
 from mixdice.evaluators.processes import Processes
 from mixdice.evaluators.worker import Portable
-from mixdice.goals import Failure
+from mixdice.trials.goals import Failure
 
 _LOOK_SECONDS = 1.0
 

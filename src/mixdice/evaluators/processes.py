@@ -18,7 +18,7 @@ import cloudpickle
 from mixdice.errors import Abort, InputError, MixdiceError
 from mixdice.evaluators.base import Done, Job, Parallel
 from mixdice.evaluators.worker import Portable, kill_tree, serve
-from mixdice.goals import Failure
+from mixdice.trials.goals import Failure
 
 MAX_WORKERS = 1024
 # A dead worker's forked children keep its pipe open, so the pipe alone does not tell.

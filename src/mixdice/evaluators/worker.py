@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from mixdice.errors import Abort, InputError
 from mixdice.evaluators.base import call
-from mixdice.goals import Failure
+from mixdice.trials.goals import Failure
 
 
 class Portable:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.protocol import Method, Proposal
-from mixdice.task import Results, Task
+from mixdice.engine.method import Method, Proposal
+from mixdice.engine.task import Results, Task
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,6 @@
 """The mathematics: arrays in, arrays out. Nothing here imports the rest of mixdice."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from mixdice.models.dichotomised import DichotomisedGaussian as DichotomisedGaussian
-    from mixdice.models.repair import clip_correlation as clip_correlation
-    from mixdice.models.repair import nearest_correlation as nearest_correlation
-
-# These load on first use, so that other models do not wait for scipy.
-_HOMES = {
-    "DichotomisedGaussian": "dichotomised",
-    "clip_correlation": "repair",
-    "nearest_correlation": "repair",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mixdice.models' has no attribute {name!r}")
-    return getattr(import_module(f"mixdice.models.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# The names are in __init__.pyi. Each loads on first use, so that few wait for scipy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ positive if it adds to the set's front, negative if it is dominated.
 import moocore
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 
 # Each objective is charged this share of the others. A hair's gain in one objective at a great
 # loss in another then counts as dominated, and does not stretch the scale.

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from mixdice.arguments import whole_number
+from mixdice._util.arguments import whole_number
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Categorical, Integer, Space
 from mixdice.space.variables import Variable

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Categorical, Integer, Ordinal, Real, Space
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.problems.combinatorial import satisfiability
 from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Space

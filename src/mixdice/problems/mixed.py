@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mixdice.arguments import positive_number, whole_number
+from mixdice._util.arguments import positive_number, whole_number
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Categorical, Ordinal, Real, Space, Variable
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from mixdice.arguments import positive_number, whole_number
+from mixdice._util.arguments import positive_number, whole_number
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.problems.mixed import BOUND, MixedBox
 from mixdice.problems.problem import Problem
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.goals import Bounds
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space import Space, Variable
 from mixdice.space.space import as_space
+from mixdice.trials.goals import Bounds
 
 
 @dataclass(frozen=True, eq=False, init=False)

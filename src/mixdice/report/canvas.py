@@ -11,9 +11,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from mixdice.goals import LARGEST
-from mixdice.models.arrays import Array
-from mixdice.models.transforms import ordinary
+from mixdice._util.arrays import Array
+from mixdice.models.regression.transforms import ordinary
+from mixdice.trials.goals import LARGEST
 
 BLUE, PALE = "#2563b0", "#8fb6e3"
 ORANGE, SAND, RED = "#e08214", "#f0cf9f", "#c0392b"

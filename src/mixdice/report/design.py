@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixdice.models.arrays import Array
-from mixdice.report import anova
-from mixdice.result import Result
+from mixdice._util.arrays import Array
+from mixdice.models.regression import anova
 from mixdice.space import Layout, Space, features
 from mixdice.space.neighbourhood import count_moves
+from mixdice.study.result import Result
 
 _MOST_TRIALS, _MOST_VALUES = 4000, 10_000_000
 _GRID = 128

@@ -5,14 +5,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.goals import LARGEST
-from mixdice.history import FAILED
-from mixdice.models.arrays import Array
 from mixdice.report import canvas
 from mixdice.report.canvas import BLUE, INK, ORANGE, PALE, RED, SAND
 from mixdice.report.text import label, show
-from mixdice.result import Result, failure_reasons
+from mixdice.study.result import Result, failure_reasons
+from mixdice.trials.goals import LARGEST
+from mixdice.trials.history import FAILED
 
 
 def convergence(result: Result) -> Figure:

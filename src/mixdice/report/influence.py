@@ -6,16 +6,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from mixdice.blas import OneThread
+from mixdice._util.arrays import Array
+from mixdice._util.blas import OneThread
 from mixdice.errors import InputError, nearest
-from mixdice.goals import LARGEST
-from mixdice.history import COMPLETE
-from mixdice.models.arrays import Array
-from mixdice.models.transforms import capped, ordinary
-from mixdice.report import anova
+from mixdice.models.regression import anova
+from mixdice.models.regression.transforms import capped, ordinary
 from mixdice.report.design import Table, spread_out, tabulate
-from mixdice.result import Result
 from mixdice.space import Space
+from mixdice.study.result import Result
+from mixdice.trials.goals import LARGEST
+from mixdice.trials.history import COMPLETE
 
 _LEAST_TRIALS = 10
 _PENALTY_JUMP = 1e4

@@ -14,13 +14,14 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-from mixdice import __version__, files
-from mixdice.history import COMPLETE
+from mixdice import __version__
+from mixdice._util import files
 from mixdice.report import plots
 from mixdice.report.influence import influence
 from mixdice.report.text import shorten, show
 from mixdice.report.variable_plots import NO_PAIRS
-from mixdice.result import Result, failure_reasons, finished_trials
+from mixdice.study.result import Result, failure_reasons, finished_trials
+from mixdice.trials.history import COMPLETE
 
 _MOST_ROWS = 30
 _MOST_ANALYSED = 3

@@ -10,14 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.report import canvas
 from mixdice.report.canvas import BLUE, INK, ORANGE, PALE
 from mixdice.report.influence import Influence, influence
 from mixdice.report.text import label, values_of, variable_of
-from mixdice.result import Result
 from mixdice.space import Space
 from mixdice.space.labels import Labelled
+from mixdice.study.result import Result
 
 _MOST_BARS, _MOST_PANELS, _MOST_MAPPED = 15, 12, 40
 NO_PAIRS = "No pair of variables was found to act together."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space.variables import Variable
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError, nearest
-from mixdice.models.arrays import Array
 from mixdice.space.labels import Labelled
 from mixdice.space.space import Space
 from mixdice.space.variables import NEAR, Variable

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixdice.models.arrays import Array, seen_levels
+from mixdice._util.arrays import Array, seen_levels
 from mixdice.space.subspace import AnySpace
 
 

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError, nearest
-from mixdice.models.arrays import Array
 from mixdice.space.variables import Column, Variable
 
 MAX_LABELS = 100_000

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space.variables import Block, Column, Variable
 
 

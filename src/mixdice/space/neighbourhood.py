@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space.layout import Layout
 
 # A step law: from levels, their counts and whether they are nominal, to other levels.

@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mixdice.arguments import positive_number
+from mixdice._util.arguments import positive_number
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.space.variables import NEAR, Column, Variable, shown
 
 # Points are rows of doubles, whose halves are exact up to here.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space import neighbourhood
 from mixdice.space.layout import Layout
 from mixdice.space.subspace import AnySpace
@@ -14,13 +14,13 @@ _MOST_PROJECTED = 300  # reals; a gradient costs an evaluation of the rules for 
 
 
 def repair(space: AnySpace, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
-    """The points, all obeying. `anchor` obeys too: it guides where the shortfall does not."""
-    shortfall = space.shortfall(points)
-    broken = np.flatnonzero(shortfall)
+    """The points, all obeying. `anchor` obeys too: it guides where the rule_violation does not."""
+    rule_violation = space.rule_violation(points)
+    broken = np.flatnonzero(rule_violation)
     points = points.copy()
     size = max(1, _VALUES_AT_ONCE // len(space.layout))
     for rows in (broken[start : start + size] for start in range(0, len(broken), size)):
-        mended, left = mend(space, points[rows], shortfall[rows], rng, anchor)
+        mended, left = mend(space, points[rows], rule_violation[rows], rng, anchor)
         points[rows] = np.where(left[:, None] > 0, anchor, mended)
     return points
 
@@ -28,27 +28,31 @@ def repair(space: AnySpace, points: Array, anchor: Array, rng: np.random.Generat
 def mend(
     space: AnySpace,
     points: Array,
-    shortfall: Array,
+    rule_violation: Array,
     rng: np.random.Generator,
     anchor: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The points after an attempt at repair, and the shortfall that is left."""
-    points, shortfall = _project(space, points, shortfall)
-    if shortfall.any():
+    """The points after an attempt at repair, and the rule_violation that is left."""
+    points, rule_violation = _project(space, points, rule_violation)
+    if rule_violation.any():
         # Without an anchor there is nothing to fall back on, so it tries for longer.
         rounds = (40 + min(len(space.layout), 1000)) * (4 if anchor is None else 1)
-        points, shortfall = _descend(space, points, shortfall, rng, rounds, anchor)
-    return _project(space, points, shortfall) if shortfall.any() else (points, shortfall)
+        points, rule_violation = _descend(space, points, rule_violation, rng, rounds, anchor)
+    return (
+        _project(space, points, rule_violation)
+        if rule_violation.any()
+        else (points, rule_violation)
+    )
 
 
-def _project(space: AnySpace, points: Array, shortfall: Array) -> tuple[Array, Array]:
+def _project(space: AnySpace, points: Array, rule_violation: Array) -> tuple[Array, Array]:
     """Newton's method on the reals. Being smooth, it lets a search converge on the boundary."""
     columns = space.reals_in_expressions
-    points, shortfall = points.copy(), shortfall.copy()
+    points, rule_violation = points.copy(), rule_violation.copy()
     if not 0 < len(columns) <= _MOST_PROJECTED:
-        return points, shortfall
+        return points, rule_violation
     part, count = space.layout.select(columns), len(columns)
-    rows, probe = np.flatnonzero(shortfall), np.full((len(points), 1), 1e-7)
+    rows, probe = np.flatnonzero(rule_violation), np.full((len(points), 1), 1e-7)
     for _ in range(_NEWTON_STEPS):
         if not len(rows):
             break
@@ -57,51 +61,55 @@ def _project(space: AnySpace, points: Array, shortfall: Array) -> tuple[Array, A
         probes = np.repeat(points[rows], count, axis=0)
         moved = part.from_unit(unit + offsets).ravel()
         probes[np.arange(len(probes)), np.tile(columns, len(rows))] = moved
-        slopes = (space.shortfall(probes).reshape(-1, count) - shortfall[rows, None]) / offsets
+        slopes = (
+            space.rule_violation(probes).reshape(-1, count) - rule_violation[rows, None]
+        ) / offsets
         slopes[((unit < 1e-15) & (slopes > 0)) | ((unit > 1 - 1e-15) & (slopes < 0))] = 0
         squares = np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-200)
-        steps = slopes / squares * shortfall[rows, None] * (1 + 1e-6)
+        steps = slopes / squares * rule_violation[rows, None] * (1 + 1e-6)
         trial = points[rows]
         trial[:, columns] = np.where(steps != 0, part.from_unit(unit - steps), trial[:, columns])
-        left = space.shortfall(trial)
-        better = left < shortfall[rows]
+        left = space.rule_violation(trial)
+        better = left < rule_violation[rows]
         # The next probes must not reach across the boundary, where the slope turns.
-        length = abs(steps).max(axis=1) * np.minimum(left, shortfall[rows]) / shortfall[rows]
+        length = (
+            abs(steps).max(axis=1) * np.minimum(left, rule_violation[rows]) / rule_violation[rows]
+        )
         probe[rows, 0] = np.clip(length / 10, 1e-15, 1e-7)
-        points[rows[better]], shortfall[rows[better]] = trial[better], left[better]
+        points[rows[better]], rule_violation[rows[better]] = trial[better], left[better]
         rows = rows[better & (left > 0)]
-    return points, shortfall
+    return points, rule_violation
 
 
 def _descend(
     space: AnySpace,
     origins: Array,
-    shortfall: Array,
+    rule_violation: Array,
     rng: np.random.Generator,
     rounds: int,
     anchor: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Local search on the shortfall. Among equals it takes the point nearest its origin."""
+    """Local search on the rule_violation. Among equals it takes the point nearest its origin."""
     layout = space.layout
-    points, shortfall = origins.copy(), shortfall.copy()
+    points, rule_violation = origins.copy(), rule_violation.copy()
     homes, stuck = layout.to_unit(origins), np.zeros(len(points))
     for _ in range(rounds):
-        if not len(rows := np.flatnonzero(shortfall)):
+        if not len(rows := np.flatnonzero(rule_violation)):
             break
         candidates = _nudge(layout, np.repeat(points[rows], _TRIES, axis=0), rng)
         if anchor is not None and stuck[rows].max() > 1:
             pull = np.repeat((stuck[rows] - 1) / 12, _TRIES) * rng.random(len(candidates))
             candidates = _pull(layout, candidates, anchor, pull.clip(0, 1)[:, None], rng)
-        scores = space.shortfall(candidates).reshape(-1, _TRIES)
+        scores = space.rule_violation(candidates).reshape(-1, _TRIES)
         candidates = candidates.reshape(len(rows), _TRIES, -1)
         moves = abs(layout.to_unit(candidates) - homes[rows, None])
         distance = np.where(layout.nominal, moves > 0, moves).sum(axis=2)
         chosen = np.arange(len(rows)), np.lexsort((distance, scores))[:, 0]
-        stuck[rows] += scores[chosen] >= shortfall[rows]
-        better = scores[chosen] <= shortfall[rows]
+        stuck[rows] += scores[chosen] >= rule_violation[rows]
+        better = scores[chosen] <= rule_violation[rows]
         points[rows[better]] = candidates[chosen][better]
-        shortfall[rows[better]] = scores[chosen][better]
-    return points, shortfall
+        rule_violation[rows[better]] = scores[chosen][better]
+    return points, rule_violation
 
 
 def _nudge(layout: Layout, points: Array, rng: np.random.Generator) -> Array:

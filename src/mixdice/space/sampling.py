@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 from mixdice.space import features
 from mixdice.space.labels import Labelled
 from mixdice.space.layout import Layout
@@ -28,12 +28,12 @@ def find_allowed(space: AnySpace) -> Array:
         # Narrow regions tend to lie in a corner, so the points lean towards the two ends.
         unit = rng.random((count, len(layout))) ** (50 ** rng.random((count, 1)))
         points = layout.from_unit(np.where(rng.random((count, 1)) < 0.5, unit, 1 - unit))
-        shortfall = space.shortfall(layout.with_random_blocks(points, rng))
-        if shortfall.min() > 0:
-            closest = np.argsort(shortfall)[:4]
-            points, shortfall = mend(space, points[closest], shortfall[closest], rng)
-        if shortfall.min() == 0:
-            return points[shortfall.argmin()]
+        rule_violation = space.rule_violation(layout.with_random_blocks(points, rng))
+        if rule_violation.min() > 0:
+            closest = np.argsort(rule_violation)[:4]
+            points, rule_violation = mend(space, points[closest], rule_violation[closest], rng)
+        if rule_violation.min() == 0:
+            return points[rule_violation.argmin()]
     if layout.combinations <= _MOST_COUNTED:
         for points in _allowed_points(space):
             for point in points:
@@ -110,4 +110,4 @@ def every_point(layout: Layout) -> Iterator[Array]:
 
 
 def _allowed_points(space: AnySpace) -> Iterator[Array]:
-    return (points[space.shortfall(points) == 0] for points in every_point(space.layout))
+    return (points[space.rule_violation(points) == 0] for points in every_point(space.layout))

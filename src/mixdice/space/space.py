@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
-from mixdice.space.conditions import Conditions
+from mixdice.space.constraints.conditions import Conditions
+from mixdice.space.constraints.expressions import Expression
 from mixdice.space.decoding import Decoder
-from mixdice.space.expressions import Expression
 from mixdice.space.layout import Layout
 from mixdice.space.variables import Variable
 
@@ -143,7 +143,7 @@ class Space:
             column[:] = [-1.0 if obeys(rule, point) else 1.0 for point in params]
         return margins
 
-    def shortfall(self, points: Array) -> Array:
+    def rule_violation(self, points: Array) -> Array:
         """0 for each point that obeys `require`; otherwise positive, and larger further away.
 
         Args:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space.space import Space
 
 
@@ -31,9 +31,11 @@ class Subspace:
             return [point.tobytes() + bytes(8 * len(self.whole.layout)) for point in points]
         return self.whole.keys(self.complete(points))
 
-    def shortfall(self, points: Array) -> Array:
+    def rule_violation(self, points: Array) -> Array:
         return (
-            self.whole.shortfall(self.complete(points)) if self.require else np.zeros(len(points))
+            self.whole.rule_violation(self.complete(points))
+            if self.require
+            else np.zeros(len(points))
         )
 
     def active(self, points: Array) -> Array:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
+from mixdice.space.constraints.expressions import Expression
+from mixdice.space.constraints.uncertainty import Uncertain
 from mixdice.space.encoding import Encoded, encode, given_values
-from mixdice.space.expressions import Expression
 from mixdice.space.numeric import Real
 from mixdice.space.space import Params, Space, obeys
-from mixdice.space.uncertainty import Uncertain
 from mixdice.space.variables import Variable, shown
 
 # A real may be off by 1% of itself, and a trifle more, so that thirds written as 0.33 make a whole.

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from numpy.random import Generator
 
-from mixdice.arguments import whole_number
+from mixdice._util.arguments import whole_number
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
 
 # A result this share of a range outside it still says something about the nearest edge.
 NEAR = 0.1

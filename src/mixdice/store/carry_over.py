@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from mixdice import ranking
-from mixdice.history import COMPLETE, History
-from mixdice.models.arrays import Array
+from mixdice._util.arrays import Array
 from mixdice.space import features
+from mixdice.trials import scoring
+from mixdice.trials.history import COMPLETE, History
 
 _LEADERS, _OF_RESULTS, _OF_BUDGET = 5, 0.2, 0.2  # at most; the share that they come from; and take
 _MOST_COMPARED = 2000
@@ -18,7 +18,7 @@ def ranked(history: History) -> Array:
     """The complete trials inside the space, best first."""
     rows = history.with_status(COMPLETE)
     rows = rows[history.inside[rows]]
-    return rows[ranking.order(history.scores(rows))]
+    return rows[scoring.order(history.scores(rows))]
 
 
 def leaders(history: History, budget: int | None) -> Array:

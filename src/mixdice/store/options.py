@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from mixdice import __version__
+from mixdice.engine.method import Method
+from mixdice.engine.settings import Settings
 from mixdice.errors import InputError
-from mixdice.goals import Goals
 from mixdice.methods import as_method
 from mixdice.methods.random import Random
-from mixdice.protocol import Method
-from mixdice.settings import Settings
 from mixdice.space import Space
 from mixdice.store import serialization
+from mixdice.trials.goals import Goals
 
 _PLAIN = ("seed", "budget", "width", "noisy", "repeats")
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mixdice import methods
+from mixdice._util.arrays import Array
+from mixdice.engine.method import Method
+from mixdice.engine.task import State
 from mixdice.errors import InputError
-from mixdice.models.arrays import Array
-from mixdice.protocol import Method
-from mixdice.task import State
 
 # What decoding raises for a snapshot that is damaged, or from other code.
 UNREADABLE = (AttributeError, ImportError, KeyError, TypeError, ValueError)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mixdice.models.arrays import Array
-from mixdice.search import Memory, Search
+from mixdice._util.arrays import Array
+from mixdice.engine.search import Search, SearchState
 from mixdice.store.serialization import UNREADABLE, decode, encode
 from mixdice.store.tables import SNAPSHOT
 
@@ -71,16 +71,16 @@ class Snapshots:
         except (*UNREADABLE, sqlite3.DatabaseError):  # no trial is lost with a damaged cache
             return False
         # The fingerprint cannot tell that a callable in `require` has changed.
-        if search.space.require and search.space.shortfall(_points_to_come(memory)).any():
+        if search.space.require and search.space.rule_violation(_points_to_come(memory)).any():
             return False
         search.restore(dataclasses.replace(memory, state=state), rng_state)
         self._structure = found[0]
         return True
 
 
-def _points_to_come(memory: Memory) -> Array:
-    untaken = [drawn.points[len(drawn.rows) :] for drawn in memory.ledger]
-    return np.concatenate([memory.anchor[None], memory.errands, *untaken])
+def _points_to_come(memory: SearchState) -> Array:
+    untaken = [drawn.points[len(drawn.rows) :] for drawn in memory.unlearned]
+    return np.concatenate([memory.anchor[None], memory.queued, *untaken])
 
 
 def _describe(array: Array) -> dict[str, Any]:

@@ -8,14 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from mixdice._util.arrays import Array
 from mixdice.errors import InputError
-from mixdice.goals import Reading
-from mixdice.history import COMPLETE, ORIGINS, OUTDATED, PENDING, STATUSES, WITHDRAWN, History
-from mixdice.models.arrays import Array
 from mixdice.space import Params, Space
 from mixdice.space.encoding import Encoded, encode, translate
 from mixdice.store import definitions, serialization
 from mixdice.store.tables import SPACES, TRIALS
+from mixdice.trials.goals import Observation
+from mixdice.trials.history import (
+    COMPLETE,
+    ORIGINS,
+    OUTDATED,
+    PENDING,
+    STATUSES,
+    WITHDRAWN,
+    History,
+)
 
 _FORBIDDEN = '{"forbidden": true}'
 _RESULT = TRIALS.columns[TRIALS.columns.index("source") :]
@@ -127,7 +135,9 @@ class TrialRows:
         for at in np.flatnonzero(~simple).tolist():
             if codes[at] != PENDING:
                 extras = {name: value for name, value in outputs[at].items() if name not in names}
-                history.finish(rows[at], Reading(measured[at], extras, errors[at]), durations[at])
+                history.finish(
+                    rows[at], Observation(measured[at], extras, errors[at]), durations[at]
+                )
             elif owners[at] is not None:
                 self.owners[rows[at]] = owners[at]
             if codes[at] >= OUTDATED:

@@ -6,51 +6,51 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_ndtr
 
-from mixdice import ranking
+from mixdice._util.arrays import Array
 from mixdice.methods.bayes import tuning
-from mixdice.methods.bayes.evidence import FAILURE, Evidence
 from mixdice.methods.bayes.lookahead import Lookahead
 from mixdice.methods.bayes.surrogate import Surrogate
-from mixdice.models.arrays import Array
-from mixdice.models.gp.improvement import corners, log_expected_improvement
+from mixdice.methods.bayes.training_data import FAILURE, TrainingData
+from mixdice.models.regression.gp.improvement import corners, log_expected_improvement
 from mixdice.space import neighbourhood
+from mixdice.trials import scoring
 
 
 class Acquisition:
     """With several objectives, the improvement is the largest box added to the dominated volume."""
 
-    def __init__(self, evidence: Evidence, surrogates: dict[str, Surrogate]) -> None:
-        self._task = evidence.task
+    def __init__(self, data: TrainingData, surrogates: dict[str, Surrogate]) -> None:
+        self._task = data.task
         self.objectives = [x for x in surrogates.values() if x.limit is None]
         self._bounds = [x for k, x in surrogates.items() if x.limit is not None and k != FAILURE]
         self._failure = surrogates.get(FAILURE)
-        latest = evidence.results[np.argsort(evidence.results.rows)[-tuning.RECENT :]]
+        latest = data.results[np.argsort(data.results.rows)[-tuning.RECENT :]]
         self._caution = tuning.CAUTION ** np.count_nonzero(latest.failed)
         # Under noise the observed values may be luck, and the model's stand for them.
         values = [x.posterior.fitted if self._task.noisy else x.values for x in self.objectives]
-        feasible = evidence.successes.feasible
+        feasible = data.successes.feasible
         self._reach(np.transpose(values)[feasible])
-        self._leaders = evidence.successes.points[feasible][np.argsort(values[0][feasible])]
+        self._leaders = data.successes.points[feasible][np.argsort(values[0][feasible])]
         self._improvement: Callable[[Array], Array] = self.log_improvement
 
     def __call__(self, inputs: Array) -> Array:
         """The logarithm of the worth."""
-        worth = np.zeros(len(inputs))
+        acquired = np.zeros(len(inputs))
         if len(self.corners):
-            worth += self._improvement(inputs)
+            acquired += self._improvement(inputs)
         for bound in self._bounds:
             mean, deviation = bound.posterior.predict(inputs)
             if bound.output.met:
-                worth += log_ndtr((bound.limit - mean) / deviation)
+                acquired += log_ndtr((bound.limit - mean) / deviation)
             else:
-                worth += log_expected_improvement(bound.limit - mean, deviation)
+                acquired += log_expected_improvement(bound.limit - mean, deviation)
         if self._failure is None:
-            return worth
+            return acquired
         mean, deviation = self._failure.posterior.predict(inputs)
         success = log_ndtr((self._failure.limit - mean) / np.hypot(deviation, tuning.SCATTER))
         # Once all that works is known to be no better, its worth falls without end, and any
         # sure failure would beat it.
-        return 10 * np.arcsinh(worth / 10) + self._caution * success
+        return 10 * np.arcsinh(acquired / 10) + self._caution * success
 
     def log_improvement(self, inputs: Array) -> Array:
         boxes = np.zeros((len(self.corners), len(inputs)))
@@ -88,7 +88,7 @@ class Acquisition:
             objective.assume(self._task.inputs(points))
 
     def _reach(self, values: Array) -> None:
-        self._front = values[ranking.front(np.column_stack([np.zeros(len(values)), values]))]
+        self._front = values[scoring.front(np.column_stack([np.zeros(len(values)), values]))]
         self.corners = corners(self._front, _beyond(self._front)) if len(values) else values
 
 

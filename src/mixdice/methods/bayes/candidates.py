@@ -4,10 +4,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
+from mixdice._util.arrays import Array
+from mixdice.engine.task import Task
 from mixdice.methods.bayes import tuning
-from mixdice.models.arrays import Array
 from mixdice.space import Layout, sampling
-from mixdice.task import Task
 
 
 class Batch:

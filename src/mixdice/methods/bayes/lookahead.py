@@ -7,11 +7,11 @@ value but tells it from no rival. This is a knowledge gradient over a few likely
 import numpy as np
 from numpy.random import Generator
 
+from mixdice._util.arrays import Array
 from mixdice.methods.bayes import tuning
 from mixdice.methods.bayes.surrogate import Surrogate
-from mixdice.models.arrays import Array
-from mixdice.models.gp import process
-from mixdice.models.gp.improvement import log_expected_improvement
+from mixdice.models.regression.gp import process
+from mixdice.models.regression.gp.improvement import log_expected_improvement
 
 
 class Lookahead:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from mixdice._util.arrays import Array
 from mixdice.methods.bayes import tuning
 from mixdice.methods.bayes.candidates import Batch
-from mixdice.models.arrays import Array
-from mixdice.models.gp.descent import descend
+from mixdice.models.regression.gp.quasi_newton import descend
 from mixdice.space import neighbourhood, sampling
 
-Worth = Callable[[Array], Array]
+AcquisitionFunction = Callable[[Array], Array]
 
 _STEP = 1e-6  # of the finite differences
 
@@ -19,20 +19,22 @@ _STEP = 1e-6  # of the finite differences
 class Pool:
     """The admitted points scored so far, best first."""
 
-    def __init__(self, batch: Batch, worth: Worth) -> None:
-        self._batch, self._worth = batch, worth
+    def __init__(self, batch: Batch, acquisition: AcquisitionFunction) -> None:
+        self._batch, self._acquisition = batch, acquisition
         self.points, self._scores = np.empty((0, len(batch.task.layout))), np.empty(0)
 
     def add(self, points: Array, rng: Generator) -> None:
         points = self._batch.sift(points, rng)
-        scores = np.append(self._scores, self._worth(self._batch.task.inputs(points)))
+        scores = np.append(self._scores, self._acquisition(self._batch.task.inputs(points)))
         order = np.argsort(-scores, kind="stable")
         self.points, self._scores = np.vstack([self.points, points])[order], scores[order]
 
 
-def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generator) -> Pool:
+def scatter(
+    batch: Batch, acquisition: AcquisitionFunction, leaders: Array, count: int, rng: Generator
+) -> Pool:
     """Scores all of a small space; or else points near the leaders, and some anywhere."""
-    layout, pool = batch.task.layout, Pool(batch, worth)
+    layout, pool = batch.task.layout, Pool(batch, acquisition)
     if layout.combinations <= tuning.SCORED_WHOLE:
         pool.add(rng.permutation(np.vstack(list(sampling.every_point(layout)))), rng)
     else:
@@ -43,7 +45,7 @@ def scatter(batch: Batch, worth: Worth, leaders: Array, count: int, rng: Generat
     return pool
 
 
-def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
+def climb(batch: Batch, acquisition: AcquisitionFunction, pool: Pool, rng: Generator) -> None:
     """Adds better points to the pool."""
     layout = batch.task.layout
     if layout.combinations <= tuning.SCORED_WHOLE or not len(pool.points):
@@ -55,10 +57,12 @@ def climb(batch: Batch, worth: Worth, pool: Pool, rng: Generator) -> None:
                 neighbourhood.around(layout, pool.points[: tuning.PARENTS], tuning.CHILDREN, rng),
                 rng,
             )
-        pool.add(_polish(batch, worth, pool.points[0], columns, rng), rng)
+        pool.add(_polish(batch, acquisition, pool.points[0], columns, rng), rng)
 
 
-def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Generator) -> Array:
+def _polish(
+    batch: Batch, acquisition: AcquisitionFunction, point: Array, columns: Array, rng: Generator
+) -> Array:
     """Points on the way to the nearest peak over these columns, with levels taken as reals."""
     task, layout = batch.task, batch.task.layout
     free = rng.permutation(np.flatnonzero(columns & task.active(point[None])[0]))[
@@ -73,7 +77,7 @@ def _polish(batch: Batch, worth: Worth, point: Array, columns: Array, rng: Gener
     def cost(x: Array) -> tuple[float, Array]:
         inputs = start.copy()
         inputs[free] = x
-        values = worth(inputs + offsets)  # one batch gives the value and the gradient
+        values = acquisition(inputs + offsets)  # one batch gives the value and the gradient
         return -values[0], (values[0] - values[1:]) / _STEP
 
     lower, upper = layout.to_unit(np.array([layout.lower, layout.upper]))[:, free]

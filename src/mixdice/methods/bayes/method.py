@@ -7,37 +7,37 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice import noise
-from mixdice.arguments import check_choice, whole_number
+from mixdice._util.arguments import check_choice, whole_number
+from mixdice._util.arrays import Array
+from mixdice.engine import noise
+from mixdice.engine.method import Method, Proposal
+from mixdice.engine.search import solve
+from mixdice.engine.task import Results, State, Task
 from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer, tuning
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.candidates import Batch, extend_design
-from mixdice.methods.bayes.evidence import FAILURE, Evidence, Output
 from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
-from mixdice.models.arrays import Array
-from mixdice.models.gp import process, warp
-from mixdice.models.gp.kernel import Kernel, Prior
-from mixdice.models.gp.product_kernel import ProductKernel
-from mixdice.models.gp.sum_kernel import SumKernel
-from mixdice.protocol import Method, Proposal
-from mixdice.search import solve
-from mixdice.task import Results, State, Task
+from mixdice.methods.bayes.training_data import FAILURE, Output, TrainingData
+from mixdice.models.regression.gp import process, warp
+from mixdice.models.regression.gp.kernel import Kernel, Prior
+from mixdice.models.regression.gp.product_kernel import ProductKernel
+from mixdice.models.regression.gp.sum_kernel import SumKernel
 
 _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
 _MOST_COLUMNS = 2000
 
 
 @dataclass(frozen=True)
-class Fit(State):
+class BayesState(State):
     thetas: dict[str, Array] = field(default_factory=dict)  # each output's hyperparameters
     count: int = 0  # results when they were fitted
     corrections: noise.Corrections = field(default_factory=noise.Corrections)
 
 
 @dataclass(frozen=True)
-class Bayes(Method[Fit]):
+class Bayes(Method[BayesState]):
     """Evaluates where a Gaussian process of all results so far expects the most improvement.
 
     Args:
@@ -79,23 +79,21 @@ class Bayes(Method[Fit]):
             as_method(self.inner).resolve(task)
         return self
 
-    def start(self, task: Task, warm: Results, rng: Generator) -> Fit:
-        return self._refresh(task, Fit())
+    def start(self, task: Task, warm: Results, rng: Generator) -> BayesState:
+        return self._refresh(task, BayesState())
 
-    def update(self, task: Task, state: Fit, results: Results, rng: Generator) -> Fit:
+    def update(self, task: Task, state: BayesState, results: Results, rng: Generator) -> BayesState:
         return self._refresh(task, state)
 
-    def propose(self, task: Task, state: Fit, count: int, rng: Generator) -> Proposal:
-        evidence, pending, batch = Evidence(task, state.corrections), task.pending(), Batch(task)
-        missing = self._design_size(task) - evidence.count - len(pending)
-        designed = (
-            min(count, missing) if len(evidence.successes) >= tuning.FEWEST_RESULTS else count
-        )
-        extend_design(batch, np.vstack([evidence.results.points, pending]), designed, rng)
+    def propose(self, task: Task, state: BayesState, count: int, rng: Generator) -> Proposal:
+        data, pending, batch = TrainingData(task, state.corrections), task.pending(), Batch(task)
+        missing = self._design_size(task) - data.count - len(pending)
+        designed = min(count, missing) if len(data.successes) >= tuning.FEWEST_RESULTS else count
+        extend_design(batch, np.vstack([data.results.points, pending]), designed, rng)
         if len(batch) == count:
             return Proposal(batch.points)
-        acquisition = self._acquisition(evidence, state)
-        if len(failures := evidence.results.points[evidence.results.failed]):
+        acquisition = self._acquisition(data, state)
+        if len(failures := data.results.points[data.results.failed]):
             acquisition.give_up(failures)
         expected = batch.running
         # Several workers of a running pool are free at once only if we are what they wait for.
@@ -104,42 +102,42 @@ class Bayes(Method[Fit]):
             if len(expected):
                 acquisition.expect(expected)
             wanted = min(math.ceil(count / searches), count - len(batch))
-            leaders = evidence.successes.points
-            if task.noisy and task.objectives == 1 and (evidence.results.scores[0, 0] == 0):
+            leaders = data.successes.points
+            if task.noisy and task.objectives == 1 and (data.results.scores[0, 0] == 0):
                 leaders = acquisition.look_ahead(rng)
             ranked = self._search(batch, acquisition, leaders, wanted, rng)
             expected = batch.add(ranked, wanted, rng)[: tuning.MOST_EXPECTED]
         return Proposal(batch.points)
 
-    def describe(self, task: Task, state: Fit) -> Model | None:
-        evidence = Evidence(task, state.corrections)
-        if len(evidence.successes) < tuning.FEWEST_RESULTS or task.is_part:
+    def describe(self, task: Task, state: BayesState) -> Model | None:
+        data = TrainingData(task, state.corrections)
+        if len(data.successes) < tuning.FEWEST_RESULTS or task.is_part:
             return None
-        return Model(task, self._acquisition(evidence, state))
+        return Model(task, self._acquisition(data, state))
 
     def _design_size(self, task: Task) -> int:
         return int(self.design or min(4 + len(task.layout) // 3, 20))
 
-    def _refresh(self, task: Task, state: Fit) -> Fit:
+    def _refresh(self, task: Task, state: BayesState) -> BayesState:
         if task.noisy:
             state = replace(state, corrections=state.corrections.updated(task))
-        evidence = Evidence(task, state.corrections)
-        early = evidence.count < self._design_size(task)
-        if early or len(evidence.successes) < tuning.FEWEST_RESULTS:
+        data = TrainingData(task, state.corrections)
+        early = data.count < self._design_size(task)
+        if early or len(data.successes) < tuning.FEWEST_RESULTS:
             return state
-        return self._fit(evidence, evidence.outputs(), state)
+        return self._fit(data, data.outputs(), state)
 
-    def _fit(self, evidence: Evidence, outputs: dict[str, Output], state: Fit) -> Fit:
+    def _fit(self, data: TrainingData, outputs: dict[str, Output], state: BayesState) -> BayesState:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        growth = tuning.NOISY_GROWTH if evidence.task.noisy else tuning.GROWTH
-        grown = evidence.count - state.count >= min(growth * state.count, tuning.MOST_UNFITTED)
+        growth = tuning.NOISY_GROWTH if data.task.noisy else tuning.GROWTH
+        grown = data.count - state.count >= min(growth * state.count, tuning.MOST_UNFITTED)
         due = self.refit and grown
         thetas = {
-            name: self._fit_one(evidence.task, name, output, state.thetas.get(name))
+            name: self._fit_one(data.task, name, output, state.thetas.get(name))
             for name, output in outputs.items()
             if due or name not in state.thetas
         }
-        count = evidence.count if due else state.count
+        count = data.count if due else state.count
         return replace(state, thetas=state.thetas | thetas, count=count)
 
     def _fit_one(self, task: Task, name: str, output: Output, last: Array | None) -> Array:
@@ -157,26 +155,26 @@ class Bayes(Method[Fit]):
         )
         return process.fit(kernel, warp.Warp(output.values), prior, start, calls)
 
-    def _acquisition(self, evidence: Evidence, state: Fit) -> Acquisition:
-        outputs = evidence.outputs()
-        thetas = self._fit(evidence, outputs, state).thetas  # results may come with no update
+    def _acquisition(self, data: TrainingData, state: BayesState) -> Acquisition:
+        outputs = data.outputs()
+        thetas = self._fit(data, outputs, state).thetas  # results may come with no update
         surrogates = {
-            name: Surrogate(_KERNELS[self.kernel], evidence.task.layout, output, thetas[name])
+            name: Surrogate(_KERNELS[self.kernel], data.task.layout, output, thetas[name])
             for name, output in outputs.items()
         }
-        return Acquisition(evidence, surrogates)
+        return Acquisition(data, surrogates)
 
     def _search(
         self, batch: Batch, acquisition: Acquisition, leaders: Array, count: int, rng: Generator
     ) -> Array:
         """Admitted points, best first."""
 
-        def worth(inputs: Array) -> Array:
+        def acquired(inputs: Array) -> Array:
             logs = acquisition(inputs)
             return np.exp(logs) if self.acquisition == "ei" else logs
 
         def cost(points: Array) -> Array:
-            return np.where(batch.admits(points), -worth(batch.task.inputs(points)), 1e300)
+            return np.where(batch.admits(points), -acquired(batch.task.inputs(points)), 1e300)
 
         if self.inner is not None:
             tried = solve(
@@ -184,7 +182,7 @@ class Bayes(Method[Fit]):
             )
             ranked = tried.points[tried.order]
             return ranked[batch.admits(ranked)]
-        pool = maximizer.scatter(batch, worth, leaders, count, rng)
+        pool = maximizer.scatter(batch, acquired, leaders, count, rng)
         scattered = pool.points
-        maximizer.climb(batch, worth, pool, rng)
+        maximizer.climb(batch, acquired, pool, rng)
         return np.vstack([pool.points[:1], scattered])

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mixdice._util.arrays import Array
+from mixdice.engine.task import Task
 from mixdice.errors import InputError
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.surrogate import Surrogate
-from mixdice.models.arrays import Array
 from mixdice.space import Params
 from mixdice.space.encoding import encode
-from mixdice.task import Task
 
 _SAMPLES = 512
 _CHUNK = 2000  # points predicted at once

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mixdice.methods.bayes.evidence import Output
-from mixdice.models.arrays import Array
-from mixdice.models.gp.kernel import Kernel
-from mixdice.models.gp.process import WARP, Posterior
-from mixdice.models.gp.warp import Warp
+from mixdice._util.arrays import Array
+from mixdice.methods.bayes.training_data import Output
+from mixdice.models.regression.gp.kernel import Kernel
+from mixdice.models.regression.gp.process import WARP, Posterior
+from mixdice.models.regression.gp.warp import Warp
 from mixdice.space import Layout
 
 

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from mixdice.models.arrays import Array
-from mixdice.models.onehot import OneHot
+from mixdice._util.arrays import Array
+from mixdice.models.distributions.onehot import OneHot
 from mixdice.space import Layout
 
 

@@ -8,28 +8,28 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
 
-from mixdice.methods import relaxed
+from mixdice._util.arrays import Array
+from mixdice.engine.task import State, Task
 from mixdice.methods.common.warm_start import FIRST_SCALE
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import Coding, coding_of
-from mixdice.models import cma
-from mixdice.models.arrays import Array
-from mixdice.task import State, Task
+from mixdice.methods.es import mirroring
+from mixdice.models.distributions import cma
 
 
-class Batch(NamedTuple):
+class Samples(NamedTuple):
     samples: Array
     points: Array
     codes: Array  # the points, back in the samples' coordinates
 
     @staticmethod
-    def of(task: Task, samples: Array, rng: Generator) -> "Batch":
+    def of(task: Task, samples: Array, rng: Generator) -> "Samples":
         coding = coding_of(task.layout)
         points = task.repair(coding.decode(samples), rng)
-        return Batch(samples, points, coding.encode(points))
+        return Samples(samples, points, coding.encode(points))
 
-    def select(self, rows: Array) -> "Batch":
-        return Batch(*(column[rows] for column in self))
+    def select(self, rows: Array) -> "Samples":
+        return Samples(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Latent(State):
     def with_margins(self, task: Task, least: float = 0.0) -> "Latent":
         """Each discrete variable keeps a chance to change. `least` is a scale, in cells."""
         coding, mean, scales = self._opened(task)
-        chance = relaxed.straying_chance(task)
+        chance = mirroring.straying_chance(task)
         cells, reach = coding.cells(mean), -ndtri(chance / 2)
         levels = coding.levels
         floor = np.minimum(max(0.5 / reach, least) * cells, tuning.LARGEST_SCALE)
@@ -106,7 +106,7 @@ class Latent(State):
         gaussian: cma.Gaussian = {**self.gaussian, "mean": mean, "scales": scales}
         return _with_activity(coding, gaussian, np.where(fixed, 0, self.activity))
 
-    def learn(self, task: Task, ranked: Batch, late: Array | None = None) -> "Latent":
+    def learn(self, task: Task, ranked: Samples, late: Array | None = None) -> "Latent":
         """A settled coordinate is a random walk, so it has no say in the step size or its rates."""
         coding, old, count = coding_of(task.layout), self.gaussian, len(ranked.samples)
         order = self._inside_first(coding, ranked)
@@ -128,7 +128,7 @@ class Latent(State):
         growth = _growth(new["step_path"][moving], constants)
         scales = np.where(active, new["scales"] * growth, old["scales"] * min(growth, 1))
         new["scales"] = np.minimum(
-            np.maximum(scales, relaxed.SMALLEST_SCALE / 10), tuning.LARGEST_SCALE
+            np.maximum(scales, mirroring.SMALLEST_SCALE / 10), tuning.LARGEST_SCALE
         )
 
         # A label gains by how much more often the parents have it.
@@ -141,7 +141,7 @@ class Latent(State):
     def _opened(self, task: Task) -> tuple[Coding, Array, Array]:
         return coding_of(task.layout), self.gaussian["mean"].copy(), self.gaussian["scales"].copy()
 
-    def _inside_first(self, coding: Coding, ranked: Batch) -> Array:
+    def _inside_first(self, coding: Coding, ranked: Samples) -> Array:
         """The order, with samples set back by how far a bound or a repair moved their numbers."""
         numbers = ranked.samples[:, coding.numbers]
         inside = np.minimum(np.maximum(numbers, 0), 1)

@@ -1,26 +1,26 @@
-"""One latent Gaussian over all variables, guided by a surrogate, with local moves and restarts."""
+"""One latent Gaussian over all variables, with a surrogate, local moves and restarts."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.random import Generator
 
-from mixdice.arguments import check_choice
+from mixdice._util.arguments import check_choice
+from mixdice.engine.task import Results, Task
+from mixdice.methods.common.describe import Summary
 from mixdice.methods.common.phases import Phased, PhasedMethod
 from mixdice.methods.dice_cma import summary, tuning
-from mixdice.methods.dice_cma.campaign import Campaign
-from mixdice.methods.dice_cma.descent import Descent
-from mixdice.methods.eda_summary import Summary
-from mixdice.task import Results, Task
+from mixdice.methods.dice_cma.cma_run import CMARun
+from mixdice.methods.dice_cma.restarts import RestartState
 
 
 @dataclass(frozen=True)
-class DiceCMA(PhasedMethod[Campaign]):
+class DiceCMA(PhasedMethod[RestartState]):
     """CMA-ES on a Gaussian whose coordinates are cut at thresholds to give the discrete values.
 
     Args:
         surrogate: Let a model of the results rank samples, for as long as it predicts well.
-        local_search: Between descents, try single changes of the best point and search around it.
+        local_search: Between runs, try single changes of the best point and search around it.
     """
 
     surrogate: bool = True
@@ -34,21 +34,21 @@ class DiceCMA(PhasedMethod[Campaign]):
     def name(self) -> str:
         return "dice-cma"
 
-    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[Campaign]:
+    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[RestartState]:
         is_cheap = (task.budget or 0) >= tuning.LARGE_BUDGET
         until = tuning.MODELLED_OF_LARGE if is_cheap else tuning.MODELLED
         until *= self.surrogate and task.objectives == 1
-        shared = Campaign.begin(task, warm, until, bool(self.local_search), rng)
-        return Phased(shared, shared.descent)
+        shared = RestartState.begin(task, warm, until, bool(self.local_search), rng)
+        return Phased(shared, shared.last_run)
 
-    def record(self, task: Task, shared: Campaign, results: Results) -> Campaign:
+    def record(self, task: Task, shared: RestartState, results: Results) -> RestartState:
         best = shared.best.after(results[results.order[:1]])
         return shared if best is shared.best else replace(shared, best=best)
 
-    def next_phase(self, task: Task, shared: Campaign, ended: Any, rng: Generator) -> Any:
-        is_run = isinstance(ended, Descent)
+    def next_phase(self, task: Task, shared: RestartState, ended: Any, rng: Generator) -> Any:
+        is_run = isinstance(ended, CMARun)
         return shared.after_run(task, ended, rng) if is_run else shared.next_run(task, rng)
 
-    def describe(self, task: Task, state: Phased[Campaign]) -> Summary:
-        run = state.phase if isinstance(state.phase, Descent) else state.shared.descent
+    def describe(self, task: Task, state: Phased[RestartState]) -> Summary:
+        run = state.phase if isinstance(state.phase, CMARun) else state.shared.last_run
         return summary.describe(task, state.shared.leading(run))

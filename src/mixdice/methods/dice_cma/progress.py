@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from mixdice import ranking
+from mixdice._util.arrays import Array
+from mixdice.engine.task import Results, State, Task
 from mixdice.methods.dice_cma import tuning
-from mixdice.models.arrays import Array
-from mixdice.ranking import FAILED, Pair
-from mixdice.task import Results, State, Task
+from mixdice.trials import scoring
+from mixdice.trials.scoring import FAILED, Pair
 
 _RESOLUTION = 1e-12
 
@@ -23,7 +23,7 @@ class Best(State):
     row: int = -1  # none, while everything has failed
 
     def after(self, ranked: Results) -> "Best":
-        score = ranking.pairs(ranked.scores[:1])[0]
+        score = scoring.pairs(ranked.scores[:1])[0]
         return Best(score, int(ranked.rows[0])) if score < self.score else self
 
     def beats(self, other: "Best") -> bool:
@@ -58,7 +58,7 @@ class Progress(State):
 
     def after(self, ranked: Results) -> "Progress":
         best = self.best.after(ranked)
-        middles = (*self.middles, *ranking.pairs(ranked.scores[[len(ranked) // 2]]))[
+        middles = (*self.middles, *scoring.pairs(ranked.scores[[len(ranked) // 2]]))[
             -tuning.PROGRESS_WINDOW :
         ]
         middle = sorted(middles)[len(middles) // 2]

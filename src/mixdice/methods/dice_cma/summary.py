@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from mixdice._util.arrays import Array
+from mixdice.engine.task import Task
+from mixdice.methods.common.describe import Summary, summarize
 from mixdice.methods.dice_cma.coding import coding_of
-from mixdice.methods.eda_summary import Summary, summarize
-from mixdice.models import cma
-from mixdice.models.arrays import Array
-from mixdice.task import Task
+from mixdice.models.distributions import cma
 
 _DRAWS = 1000
 _FEW_LEVELS = 100

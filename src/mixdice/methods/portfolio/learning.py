@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mixdice._util.arrays import Array
+from mixdice.engine.task import Task
 from mixdice.methods.portfolio import tuning
-from mixdice.methods.portfolio.knowledge import Knowledge, Model
-from mixdice.models import factors, links, sparse
-from mixdice.models.arrays import Array
-from mixdice.models.sparse import Moves
-from mixdice.task import Task
+from mixdice.methods.portfolio.statistics import InteractionModel, MoveStatistics
+from mixdice.models.interactions import factors, links, sparse
+from mixdice.models.interactions.sparse import Moves
 
 _MOST_PAIR_TERMS, _MOST_CLIQUES, _HIGHEST_ORDER = 60_000, 4000, 4
 _MOST_CHECKS, _MOST_TEST_CELLS = 400, 3_000_000
@@ -26,12 +26,14 @@ class _Repeats(NamedTuple):
     drift: Array  # how the effect of going upwards changed
 
 
-def refit(task: Task, knowledge: Knowledge, *, with_factors: bool, eager: bool) -> Model:
+def refit(
+    task: Task, statistics: MoveStatistics, *, with_factors: bool, eager: bool
+) -> InteractionModel:
     """Each fit waits for a share more data, and longer while the model is useless or exact."""
-    layout, old, now = task.layout, knowledge.model, task.trials
-    moves = knowledge.measured(task, knowledge.probes)
+    layout, old, now = task.layout, statistics.model, task.trials
+    moves = statistics.measured(task, statistics.probes)
     worked = np.isfinite(moves.changes)
-    moves, rows = Moves(*(x[worked] for x in moves)), knowledge.probes[worked, 1]
+    moves, rows = Moves(*(x[worked] for x in moves)), statistics.probes[worked, 1]
     repeats = _repeats(moves, _MOST_TEST_CELLS // len(layout))
     sizes = np.append(abs(moves.changes), 0)
     changed = abs(repeats.drift) > 1e-6 * np.median(sizes) + 1e-12 * sizes.mean()
@@ -78,7 +80,7 @@ def _repeats(moves: Moves, most: int) -> _Repeats:
 
 
 def _check(
-    model: Model, moves: Moves, repeats: _Repeats, unseen: Array, rates: Array
+    model: InteractionModel, moves: Moves, repeats: _Repeats, unseen: Array, rates: Array
 ) -> tuple[float, float]:
     """The share of the drift since its fit that the model foresaw, and the spread of the rest."""
 

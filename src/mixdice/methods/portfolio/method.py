@@ -6,21 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from mixdice._util.arrays import Array
+from mixdice.engine.method import Method
+from mixdice.engine.task import Results, State, Task
 from mixdice.errors import InputError, nearest
-from mixdice.methods import anneal, as_method, eda_summary
+from mixdice.methods import as_method
+from mixdice.methods.common import describe
 from mixdice.methods.common.phases import Phased, PhasedMethod
+from mixdice.methods.local import anneal
 from mixdice.methods.portfolio import members, mixing, schedule, tuning
-from mixdice.methods.portfolio.cooling import Cooling
-from mixdice.methods.portfolio.knowledge import UNKNOWN, Knowledge, nothing_known
+from mixdice.methods.portfolio.annealing import AnnealingPhase
 from mixdice.methods.portfolio.learning import refit
+from mixdice.methods.portfolio.rank_regression import RankRegression
 from mixdice.methods.portfolio.schedule import ANNEAL, MEMBERS, MODEL, RESTART, TABU, Schedule
 from mixdice.methods.portfolio.stages import Stage, score_of
-from mixdice.methods.portfolio.survey import Survey
-from mixdice.models import factors
-from mixdice.models.arrays import Array
-from mixdice.protocol import Method
-from mixdice.ranking import Pair
-from mixdice.task import Results, State, Task
+from mixdice.methods.portfolio.statistics import UNKNOWN, MoveStatistics, nothing_known
+from mixdice.models.interactions import factors
+from mixdice.trials.scoring import Pair
 
 _INGREDIENTS = (*MEMBERS, "mixing")
 _MOST_CELLS = 5_000_000  # levels times variables
@@ -36,8 +38,8 @@ class Turn(State):
 
 
 @dataclass(frozen=True)
-class Search(State):
-    knowledge: Knowledge
+class PortfolioState(State):
+    statistics: MoveStatistics
     schedule: Schedule
     turn: Turn
     optima: Array  # the rows at which the latest turns arrived
@@ -57,7 +59,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Portfolio(PhasedMethod[Search]):
+class Portfolio(PhasedMethod[PortfolioState]):
     """Annealing, tabu search, restarts, a sparse model and a survey take turns, by their success.
 
     Args:
@@ -88,72 +90,74 @@ class Portfolio(PhasedMethod[Search]):
             return anneal.Anneal()
         return self
 
-    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[Search]:
-        knowledge = nothing_known(task, int(warm.rows[0]) if len(warm) else UNKNOWN)
-        stage, none = members.descent(task, knowledge, warm, rng), np.empty(0, dtype=np.intp)
+    def start(self, task: Task, warm: Results, rng: Generator) -> Phased[PortfolioState]:
+        statistics = nothing_known(task, int(warm.rows[0]) if len(warm) else UNKNOWN)
+        stage, none = members.descent(task, statistics, warm, rng), np.empty(0, dtype=np.intp)
         turn = Turn(RESTART, None, None if len(warm) else stage.chain.point)
         return Phased(
-            Search(knowledge, schedule.begin(task, self.without), turn, none, none), stage
+            PortfolioState(statistics, schedule.begin(task, self.without), turn, none, none), stage
         )
 
-    def record(self, task: Task, shared: Search, results: Results) -> Search:
-        return replace(shared, knowledge=shared.knowledge.record(task, results))
+    def record(self, task: Task, shared: PortfolioState, results: Results) -> PortfolioState:
+        return replace(shared, statistics=shared.statistics.record(task, results))
 
-    def next_phase(self, task: Task, shared: Search, ended: Stage, rng: Generator) -> Any:
-        knowledge = shared.knowledge
-        if knowledge.best == UNKNOWN:
-            return shared, members.descent(task, knowledge, task.layout.sample(1, rng)[0], rng)
-        if isinstance(ended, Survey):
-            polish = members.polish(task, knowledge, ended.estimate(task, knowledge), rng)
+    def next_phase(self, task: Task, shared: PortfolioState, ended: Stage, rng: Generator) -> Any:
+        statistics = shared.statistics
+        if statistics.best == UNKNOWN:
+            return shared, members.descent(task, statistics, task.layout.sample(1, rng)[0], rng)
+        if isinstance(ended, RankRegression):
+            polish = members.polish(task, statistics, ended.estimate(task, statistics), rng)
             return replace(shared, surveyed=ended.rows), polish
         if ended.found != UNKNOWN:
             shared = _arrive(task, shared, ended.found)
             if "mixing" not in self.without:
-                return shared, mixing.begin(task, knowledge, shared.optima)
+                return shared, mixing.begin(task, statistics, shared.optima)
         return _next_turn(task, shared, rng)
 
-    def patience(self, task: Task, state: Phased[Search]) -> int:
-        return 500 + 30 * state.shared.knowledge.moves
+    def patience(self, task: Task, state: Phased[PortfolioState]) -> int:
+        return 500 + 30 * state.shared.statistics.moves
 
-    def describe(self, task: Task, state: Phased[Search]) -> Findings:
-        knowledge, plan = state.shared.knowledge, state.shared.schedule
-        model = knowledge.model
-        if len(knowledge.probes):
-            model = refit(task, knowledge, with_factors=True, eager=True)
+    def describe(self, task: Task, state: Phased[PortfolioState]) -> Findings:
+        statistics, plan = state.shared.statistics, state.shared.schedule
+        model = statistics.model
+        if len(statistics.probes):
+            model = refit(task, statistics, with_factors=True, eager=True)
         strengths = factors.shared_sizes(model.factors, task.layout.levels) * model.trusted
         turns = {
             name: {"proposals": int(spent), "wins": int(wins)}
             for name, spent, wins in zip(MEMBERS, plan.spent, plan.wins)
         }
-        return Findings(eda_summary.dependencies(task, strengths), turns)
+        return Findings(describe.dependencies(task, strengths), turns)
 
 
-def _arrive(task: Task, state: Search, row: int) -> Search:
+def _arrive(task: Task, state: PortfolioState, row: int) -> PortfolioState:
     """Learns from where a turn's search ended."""
     turn, plan, score = state.turn, state.schedule, score_of(task, row)
     if turn.origin is not None:
         changed = np.mean(task.points(row) != turn.origin)
         plan = replace(plan, rugged=bool(changed < tuning.RUGGED_CHANGE))
     elif turn.member in (ANNEAL, TABU) and turn.record is not None and score >= turn.record:
-        plan = plan.embolden(turn.member, tuning.BOLDER if score == turn.record else tuning.MILDER)
+        plan = plan.scale_perturbation(
+            turn.member, tuning.BOLDER if score == turn.record else tuning.MILDER
+        )
     optima = np.append(state.optima[state.optima != row], row)[-tuning.OPTIMA :]
     return replace(state, schedule=plan, optima=optima)
 
 
-def _next_turn(task: Task, state: Search, rng: Generator) -> tuple[Search, Stage]:
-    knowledge, turn, plan = state.knowledge, state.turn, state.schedule
+def _next_turn(task: Task, state: PortfolioState, rng: Generator) -> tuple[PortfolioState, Stage]:
+    statistics, turn, plan = state.statistics, state.turn, state.schedule
     if task.constrained:
-        knowledge = knowledge.price_violation(task)
-    if due := task.trials >= knowledge.model.due:
-        wanted, eager = bool(plan.weights[MODEL]), plan.is_collecting(task, knowledge)
-        model = refit(task, knowledge, with_factors=wanted, eager=eager)
-        knowledge = replace(knowledge, model=model)
-    record = score_of(task, knowledge.best)
+        statistics = statistics.price_violation(task)
+    if due := task.trials >= statistics.model.due:
+        wanted, eager = bool(plan.weights[MODEL]), plan.is_collecting(task, statistics)
+        model = refit(task, statistics, with_factors=wanted, eager=eager)
+        statistics = replace(statistics, model=model)
+    record = score_of(task, statistics.best)
     if turn.record is not None:
         won = record < (turn.record[0], turn.record[1] - 1e-10 * abs(turn.record[1]))
-        plan = plan.settle(task, knowledge, turn.member, task.proposed - turn.began, won)
-    member = plan.choose(task, knowledge, new_model=due)
-    stage = members.begin(task, knowledge, member, plan.boldness[member], state.surveyed, rng)
-    origin = stage.chain.point if isinstance(stage, Cooling) and member == RESTART else None
+        plan = plan.settle(task, statistics, turn.member, task.proposed - turn.began, won)
+    member = plan.choose(task, statistics, new_model=due)
+    stage = members.begin(task, statistics, member, plan.perturbation[member], state.surveyed, rng)
+    origin = stage.chain.point if isinstance(stage, AnnealingPhase) and member == RESTART else None
     turn = Turn(member, record, origin, task.proposed)
-    return replace(state, knowledge=knowledge, schedule=plan, turn=turn), stage
+    return replace(state, statistics=statistics, schedule=plan, turn=turn), stage

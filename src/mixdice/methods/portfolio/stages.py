@@ -5,20 +5,20 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from mixdice import ranking
-from mixdice.methods.anneal import SEVERAL
+from mixdice._util.arrays import Array
+from mixdice.engine.method import Proposal
+from mixdice.engine.task import Task
 from mixdice.methods.common.phases import Phase
+from mixdice.methods.local.anneal import SEVERAL
 from mixdice.methods.portfolio import tuning
-from mixdice.methods.portfolio.knowledge import Knowledge
-from mixdice.models.arrays import Array
-from mixdice.protocol import Proposal
+from mixdice.methods.portfolio.statistics import MoveStatistics
 from mixdice.space import neighbourhood
-from mixdice.task import Task
+from mixdice.trials import scoring
 
 
 class Shared(Protocol):
     @property
-    def knowledge(self) -> Knowledge: ...
+    def statistics(self) -> MoveStatistics: ...
 
 
 class Stage(Phase[Shared]):
@@ -31,20 +31,20 @@ class Stage(Phase[Shared]):
         return max(self.size, task.width)
 
 
-def is_ample(task: Task, knowledge: Knowledge) -> bool:
+def is_ample(task: Task, statistics: MoveStatistics) -> bool:
     """Whether evaluations are so plentiful that the method's own time matters more."""
     evaluations = max(task.budget or 0, task.trials)
-    return evaluations >= max(tuning.AMPLE_EVALUATIONS, tuning.AMPLE_SWEEPS * knowledge.moves)
+    return evaluations >= max(tuning.AMPLE_EVALUATIONS, tuning.AMPLE_SWEEPS * statistics.moves)
 
 
-def batch_size(task: Task, knowledge: Knowledge) -> int:
+def batch_size(task: Task, statistics: MoveStatistics) -> int:
     """How many points to propose before looking at their results."""
-    share = 1 if is_ample(task, knowledge) else 1 / 12
-    return max(2, min(round(knowledge.moves * share), 100))
+    share = 1 if is_ample(task, statistics) else 1 / 12
+    return max(2, min(round(statistics.moves * share), 100))
 
 
-def score_of(task: Task, row: int) -> ranking.Pair:
-    return ranking.pairs(task.history.scores(np.array([row])))[0]
+def score_of(task: Task, row: int) -> scoring.Pair:
+    return scoring.pairs(task.history.scores(np.array([row])))[0]
 
 
 def blank_notes(count: int) -> Array:

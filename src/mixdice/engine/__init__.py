@@ -1,0 +1,1 @@
+"""What a method is, and the search that drives any method."""

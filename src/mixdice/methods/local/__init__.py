@@ -1,0 +1,1 @@
+"""Methods that move from one point."""

@@ -1,0 +1,54 @@
+"""Methods by name."""
+
+from typing import Any
+
+from mixdice import methods
+from mixdice.engine.method import Method as Method
+from mixdice.engine.method import Proposal as Proposal
+from mixdice.engine.task import Results as Results
+from mixdice.engine.task import State as State
+from mixdice.engine.task import Task as Task
+from mixdice.errors import InputError, nearest
+
+_CLASSES = {
+    name.lower(): name.replace("-", "")
+    for name in [
+        "Auto",
+        "Random",
+        "DICE",
+        "CV-DICE",
+        "UEDA",
+        "MIMIC",
+        "BMDA",
+        "EDAM",
+        "UMDA",
+        "EA",
+        "Anneal",
+        "Portfolio",
+        "CMAES",
+        "PcCMSAES",
+        "Dice-CMA",
+        "Bayes",
+        "Pareto",
+    ]
+}
+NAMES = tuple(_CLASSES)
+
+
+def as_method(method: str | Method[Any]) -> Method[Any]:
+    """A method with its default options.
+
+    Args:
+        method: A name, a pair of names as in `"cmaes+umda"`, or a method, which is returned as it
+            is.
+    """
+    if isinstance(method, Method):
+        return method
+    if not isinstance(method, str):
+        raise InputError(f"method must be a name or an instance of a Method, not {method!r}.")
+    name = method.strip().lower()
+    if name.count("+") == 1:
+        return methods.Compose(*name.partition("+")[::2])
+    if name not in _CLASSES:
+        raise InputError(f"There is no method {method!r}. {nearest(name, NAMES)}")
+    return getattr(methods, _CLASSES[name])()

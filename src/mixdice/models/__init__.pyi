@@ -1,0 +1,3 @@
+from .distributions.correlation import clip_correlation as clip_correlation
+from .distributions.correlation import nearest_correlation as nearest_correlation
+from .distributions.dichotomised import DichotomisedGaussian as DichotomisedGaussian

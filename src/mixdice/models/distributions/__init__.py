@@ -1,0 +1,1 @@
+"""Distributions of points, to learn and to sample from."""

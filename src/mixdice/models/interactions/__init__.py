@@ -1,0 +1,1 @@
+"""Which discrete variables act together, learned from single moves."""

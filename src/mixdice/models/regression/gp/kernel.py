@@ -1,0 +1,58 @@
+"""What a kernel is, and the pieces that the kernels share."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mixdice._util.arrays import Array
+
+# From the gradient of a loss in a result, to its gradient in the hyperparameters.
+Pullback = Callable[[Array], Array]
+# From queries to their covariances with the kernel's inputs, and their own variances.
+Covariances = Callable[[Array], tuple[Array, Array]]
+
+
+class Prior(NamedTuple):
+    """Independent normals, cut off at bounds: one entry for each hyperparameter."""
+
+    mean: Array
+    deviation: Array
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def of(cls, *groups: tuple[int, float, float, float, float]) -> "Prior":
+        """From groups of (count, mean, deviation, lower, upper)."""
+        counts, *columns = zip(*groups)
+        return cls(*(np.repeat(np.array(column, dtype=float), counts) for column in columns))
+
+    @classmethod
+    def join(cls, *priors: "Prior") -> "Prior":
+        return cls(*map(np.concatenate, zip(*priors)))
+
+
+class Kernel(Protocol):
+    """A covariance function, bound to the inputs that have been observed."""
+
+    prior: Prior
+
+    def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None: ...
+
+    def gram(self, theta: Array) -> tuple[Array, Pullback]:
+        """The inputs' covariance matrix. The pullback takes a symmetric gradient."""
+
+    def covariances(self, theta: Array) -> Covariances: ...
+
+
+def matern(squares: Array) -> tuple[Array, Array]:
+    """Matérn 5/2 at squared distances, and its derivative in them."""
+    root = np.sqrt(5 * squares)
+    decay = np.exp(-root)
+    root += 1
+    root *= decay
+    decay *= squares
+    decay *= 5 / 3
+    decay += root
+    root *= -5 / 6
+    return decay, root

@@ -1,0 +1,1 @@
+"""What is known to be impossible: `when` and `require`."""

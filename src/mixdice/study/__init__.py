@@ -1,0 +1,1 @@
+"""What users call: ask and tell, the evaluation loop, and the result."""

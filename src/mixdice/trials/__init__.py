@@ -1,0 +1,1 @@
+"""The record of a study: its goals, its trials and their scores."""

@@ -23,8 +23,6 @@ default_role = "code"
 autodoc_member_order = "bysource"
 # Annotations would name classes by the private modules that define them.
 autodoc_typehints = "none"
-# Until UNDOCUMENTED in tests/test_docstrings.py is empty, some docstrings are malformed.
-suppress_warnings = ["docutils"]
 napoleon_use_ivar = True
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"

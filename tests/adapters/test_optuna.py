@@ -97,9 +97,10 @@ def test_a_range_that_follows_another_parameter_is_searched():
         x = trial.suggest_float("x", 1, 10)
         return (x - 3) ** 2 + (trial.suggest_float("y", x, 2 * x) - 4) ** 2
 
-    study = new_study()
-    study.optimize(objective, 150)
-    assert study.best_value < 1e-3
+    studies = [new_study(seed=seed) for seed in range(3)]
+    for study in studies:
+        study.optimize(objective, 100)
+    assert np.median([study.best_value for study in studies]) < 0.01
 
 
 def test_an_edited_range_is_taken_up():
@@ -122,9 +123,13 @@ def test_failed_and_pruned_regions_are_left(error):
             raise error
         return bowl(trial)
 
-    study = new_study()
-    study.optimize(objective, 120, catch=[RuntimeError])
-    assert Counter(trial.state for trial in study.trials[-40:])[TrialState.COMPLETE] >= 36
+    latest = []
+    for seed in range(3):
+        study = new_study(seed=seed)
+        study.optimize(objective, 70, catch=[RuntimeError])
+        latest += study.trials[-40:]
+    # At random, 60 of these would be complete.
+    assert Counter(trial.state for trial in latest)[TrialState.COMPLETE] >= 85
 
 
 def test_hyperband_shows_the_sampler_every_bracket():

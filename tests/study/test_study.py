@@ -53,7 +53,7 @@ def test_every_interface_gives_the_same_run():
 def test_stopping_rules():
     result = md.minimize(bowl, PLANE, 1000, target=3, **RANDOM)
     assert result.stop_reason == "target"
-    assert values(result)[-1] <= 3 < min(values(result)[:-1])
+    assert values(result)[-1] <= 3 < min(values(result)[:-1], default=np.inf)
     assert md.maximize(bowl, PLANE, 1000, target=100, **RANDOM).value >= 100
     result = md.minimize(bowl, PLANE, 1000, callback=lambda trial: trial.id == 6, **RANDOM)
     assert (result.stop_reason, result.evaluations) == ("callback", 7)

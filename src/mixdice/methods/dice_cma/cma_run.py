@@ -95,12 +95,12 @@ class CMARun(Phase[Any]):
         if surrogate is None or not self.is_screened:
             return coding.decode(samples), samples
         ranked = surrogate.rank(Samples.of(task, samples, rng))
-        advised = surrogate.advise(
+        optima = surrogate.optima(
             task, ranked, tuning.EXPLORATION_POINTS * self.has_margins(task), rng
         )
-        points = np.vstack([advised.points, ranked.points[: 4 * count]])
+        points = np.vstack([optima.points, ranked.points[: 4 * count]])
         new_first = np.argsort(task.lookup(points) >= 0, kind="stable")[:count]
-        return points[new_first], np.vstack([advised.samples, ranked.samples])[new_first]
+        return points[new_first], np.vstack([optima.samples, ranked.samples])[new_first]
 
     def _learn(self, task: Task, ranked: Results, rng: Generator) -> "CMARun":
         late, samples = ranked.notes[:, 0] != self.age, ranked.notes[:, 1:]

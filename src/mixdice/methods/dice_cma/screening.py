@@ -1,4 +1,4 @@
-"""The surrogate in use: which trials it learns from, how far it is trusted, and what it advises."""
+"""The surrogate in use: what it learns from, how far it is trusted, and what it proposes."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -70,7 +70,7 @@ class SurrogateState(State):
         samples = cma.colour(latent.gaussian, np.vstack([normals, -normals]))
         return latent.learn(task, self.rank(Samples.of(task, samples, rng)))
 
-    def advise(
+    def optima(
         self, task: Task, ranked: Samples, exploration_points: int, rng: Generator
     ) -> Samples:
         """The model's optimum, then its best points with other, little tried, discrete values."""

@@ -138,7 +138,7 @@ def _arrive(task: Task, state: PortfolioState, row: int) -> PortfolioState:
         plan = replace(plan, rugged=bool(changed < tuning.RUGGED_CHANGE))
     elif turn.member in (ANNEAL, TABU) and turn.record is not None and score >= turn.record:
         plan = plan.scale_perturbation(
-            turn.member, tuning.BOLDER if score == turn.record else tuning.MILDER
+            turn.member, tuning.WIDER if score == turn.record else tuning.NARROWER
         )
     optima = np.append(state.optima[state.optima != row], row)[-tuning.OPTIMA :]
     return replace(state, schedule=plan, optima=optima)

@@ -19,7 +19,7 @@ _RECENT_TRIALS = 2000
 
 @dataclass(frozen=True)
 class InteractionModel(State):
-    """The part of the knowledge that changes only at a fit."""
+    """The part of the statistics that changes only at a fit."""
 
     factors: factors.Factors
     links: Array  # the rate at which moving one column changes the effect of another

@@ -37,7 +37,7 @@ class TabuSearch(Stage):
     queued_at: int = 0
     size: int = 1
     unverified: UnverifiedSteps | None = None  # unless the point is evaluated and kept
-    reach: float = 8.0  # the most steps in a leap
+    reach: float = 8.0  # the most unverified steps
     scale: float = 0.0  # a smallish cost of a move
     anchor: int = UNKNOWN  # the row of the latest point that was kept
     found: int = UNKNOWN  # and of the best
@@ -67,7 +67,7 @@ class TabuSearch(Stage):
         walk = replace(self, memory=memory, flying=flying, idle=self.idle + len(results))
         if walk.unverified is not None:
             walk = _verify(task, statistics, walk, walk.unverified)
-        # Alone, a leap is evaluated before any move is measured from it.
+        # Alone, the point is evaluated before any move is measured from it.
         still = walk.unverified is not None or (self.unverified is not None and task.width == 1)
         return walk if walk.is_over(task) else _step(task, statistics, walk, still, rng)
 
@@ -97,7 +97,7 @@ def begin(
 def _verify(
     task: Task, statistics: MoveStatistics, walk: TabuSearch, unverified: UnverifiedSteps
 ) -> TabuSearch:
-    """Keeps the end of a leap, or goes back if it is much worse than was thought."""
+    """Keeps the end of unverified steps, or goes back if it is much worse than was thought."""
     row = int(task.lookup(walk.point[None])[0])
     if row < 0 or row in task.history.pending:
         return walk
@@ -119,7 +119,7 @@ def _verify(
 def _step(
     task: Task, statistics: MoveStatistics, walk: TabuSearch, still: bool, rng: Generator
 ) -> TabuSearch:
-    """Leaps as far as is safe, unless `still`, and queues the moves to measure from there."""
+    """Steps as far as is safe, unless `still`, and queues the moves to measure from there."""
     memory, links, batch = walk.memory, statistics.model.links, stages.batch_size(task, statistics)
     point, bans, contexts = walk.point.copy(), walk.bans.copy(), memory.contexts(task, slice(None))
     stale = tabu.staleness(links, statistics.owners, contexts, point[None].astype(np.int32))

@@ -14,7 +14,7 @@ AMPLE_EVALUATIONS, AMPLE_SWEEPS, AMPLE_ANNEAL = 50_000, 400, 8
 # While an exact model is within reach, restarts get this multiple of all shares. They go on up to
 # a multiple of the data that it needs, which is larger once its error is small, or of the budget.
 COLLECTING, SMALL_ERROR, NEEDS_IF_CLOSE, NEEDS, COLLECTING_SHARE = 4, 0.08, 2.5, 1.2, 0.35
-BOLDER, MILDER = 1.6, 0.9  # a member's perturbation after it came back to the best, or got lost
+WIDER, NARROWER = 1.6, 0.9  # a member's perturbation after it came back to the best, or got lost
 COOLING_SWEEPS, COOLING_SHARE = 4, 0.4  # an annealing turn's length: sweeps, plus a share of all
 SLOW_ACCEPTANCE = 0.06  # below this share of passing moves a descent ends, off plateaus
 OPTIMA = 60  # how many are remembered for mixing

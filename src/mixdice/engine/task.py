@@ -208,6 +208,14 @@ class Task:
         notes, moved = np.empty((len(rows), 0)), np.zeros(len(rows), dtype=bool)
         return Results(self.points(rows), self.history.scores(rows), rows, notes, moved)
 
+    def scores(self, rows: Array) -> Array:
+        """The scores of some finished trials, as `Results` has them.
+
+        Args:
+            rows: Ids of trials.
+        """
+        return self.history.scores(rows)
+
     def margins(self, rows: Array) -> Array:
         """A column for each bound on a measured output: positive where broken, NaN if unknown.
 

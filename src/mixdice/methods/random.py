@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Method, Proposal, Results, Task
 
 
 @dataclass(frozen=True)

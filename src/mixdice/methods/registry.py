@@ -3,35 +3,17 @@
 from typing import Any
 
 from mixdice import methods
-from mixdice.engine.method import Method as Method
-from mixdice.engine.method import Proposal as Proposal
-from mixdice.engine.task import Results as Results
-from mixdice.engine.task import State as State
-from mixdice.engine.task import Task as Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.errors import InputError, nearest
 
-_CLASSES = {
-    name.lower(): name.replace("-", "")
-    for name in [
-        "Auto",
-        "Random",
-        "DICE",
-        "CV-DICE",
-        "UEDA",
-        "MIMIC",
-        "BMDA",
-        "EDAM",
-        "UMDA",
-        "EA",
-        "Anneal",
-        "Portfolio",
-        "CMAES",
-        "PcCMSAES",
-        "Dice-CMA",
-        "Bayes",
-        "Pareto",
-    ]
-}
+__all__ = ["NAMES", "Method", "Proposal", "Results", "State", "Task", "as_method"]
+
+# A method's name is that of its class in lower case, with these hyphens.
+_SPELLED = (
+    "Auto Random DICE CV-DICE UEDA MIMIC BMDA EDAM UMDA EA Anneal Portfolio CMAES PcCMSAES "
+    "Dice-CMA Bayes Pareto"
+)
+_CLASSES = {name.lower(): name.replace("-", "") for name in _SPELLED.split()}
 NAMES = tuple(_CLASSES)
 
 

@@ -14,13 +14,13 @@ _MOST_PROJECTED = 300  # reals; a gradient costs an evaluation of the rules for 
 
 
 def repair(space: AnySpace, points: Array, anchor: Array, rng: np.random.Generator) -> Array:
-    """The points, all obeying. `anchor` obeys too: it guides where the rule_violation does not."""
-    rule_violation = space.rule_violation(points)
-    broken = np.flatnonzero(rule_violation)
+    """The points, all obeying. `anchor` obeys too: it guides where the violation does not."""
+    violation = space.rule_violation(points)
+    broken = np.flatnonzero(violation)
     points = points.copy()
     size = max(1, _VALUES_AT_ONCE // len(space.layout))
     for rows in (broken[start : start + size] for start in range(0, len(broken), size)):
-        mended, left = mend(space, points[rows], rule_violation[rows], rng, anchor)
+        mended, left = mend(space, points[rows], violation[rows], rng, anchor)
         points[rows] = np.where(left[:, None] > 0, anchor, mended)
     return points
 
@@ -28,31 +28,27 @@ def repair(space: AnySpace, points: Array, anchor: Array, rng: np.random.Generat
 def mend(
     space: AnySpace,
     points: Array,
-    rule_violation: Array,
+    violation: Array,
     rng: np.random.Generator,
     anchor: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The points after an attempt at repair, and the rule_violation that is left."""
-    points, rule_violation = _project(space, points, rule_violation)
-    if rule_violation.any():
+    """The points after an attempt at repair, and the violation that is left."""
+    points, violation = _project(space, points, violation)
+    if violation.any():
         # Without an anchor there is nothing to fall back on, so it tries for longer.
         rounds = (40 + min(len(space.layout), 1000)) * (4 if anchor is None else 1)
-        points, rule_violation = _descend(space, points, rule_violation, rng, rounds, anchor)
-    return (
-        _project(space, points, rule_violation)
-        if rule_violation.any()
-        else (points, rule_violation)
-    )
+        points, violation = _descend(space, points, violation, rng, rounds, anchor)
+    return _project(space, points, violation) if violation.any() else (points, violation)
 
 
-def _project(space: AnySpace, points: Array, rule_violation: Array) -> tuple[Array, Array]:
+def _project(space: AnySpace, points: Array, violation: Array) -> tuple[Array, Array]:
     """Newton's method on the reals. Being smooth, it lets a search converge on the boundary."""
     columns = space.reals_in_expressions
-    points, rule_violation = points.copy(), rule_violation.copy()
+    points, violation = points.copy(), violation.copy()
     if not 0 < len(columns) <= _MOST_PROJECTED:
-        return points, rule_violation
+        return points, violation
     part, count = space.layout.select(columns), len(columns)
-    rows, probe = np.flatnonzero(rule_violation), np.full((len(points), 1), 1e-7)
+    rows, probe = np.flatnonzero(violation), np.full((len(points), 1), 1e-7)
     for _ in range(_NEWTON_STEPS):
         if not len(rows):
             break
@@ -61,40 +57,36 @@ def _project(space: AnySpace, points: Array, rule_violation: Array) -> tuple[Arr
         probes = np.repeat(points[rows], count, axis=0)
         moved = part.from_unit(unit + offsets).ravel()
         probes[np.arange(len(probes)), np.tile(columns, len(rows))] = moved
-        slopes = (
-            space.rule_violation(probes).reshape(-1, count) - rule_violation[rows, None]
-        ) / offsets
+        slopes = (space.rule_violation(probes).reshape(-1, count) - violation[rows, None]) / offsets
         slopes[((unit < 1e-15) & (slopes > 0)) | ((unit > 1 - 1e-15) & (slopes < 0))] = 0
         squares = np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-200)
-        steps = slopes / squares * rule_violation[rows, None] * (1 + 1e-6)
+        steps = slopes / squares * violation[rows, None] * (1 + 1e-6)
         trial = points[rows]
         trial[:, columns] = np.where(steps != 0, part.from_unit(unit - steps), trial[:, columns])
         left = space.rule_violation(trial)
-        better = left < rule_violation[rows]
+        better = left < violation[rows]
         # The next probes must not reach across the boundary, where the slope turns.
-        length = (
-            abs(steps).max(axis=1) * np.minimum(left, rule_violation[rows]) / rule_violation[rows]
-        )
+        length = abs(steps).max(axis=1) * np.minimum(left, violation[rows]) / violation[rows]
         probe[rows, 0] = np.clip(length / 10, 1e-15, 1e-7)
-        points[rows[better]], rule_violation[rows[better]] = trial[better], left[better]
+        points[rows[better]], violation[rows[better]] = trial[better], left[better]
         rows = rows[better & (left > 0)]
-    return points, rule_violation
+    return points, violation
 
 
 def _descend(
     space: AnySpace,
     origins: Array,
-    rule_violation: Array,
+    violation: Array,
     rng: np.random.Generator,
     rounds: int,
     anchor: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Local search on the rule_violation. Among equals it takes the point nearest its origin."""
+    """Local search on the violation. Among equals it takes the point nearest its origin."""
     layout = space.layout
-    points, rule_violation = origins.copy(), rule_violation.copy()
+    points, violation = origins.copy(), violation.copy()
     homes, stuck = layout.to_unit(origins), np.zeros(len(points))
     for _ in range(rounds):
-        if not len(rows := np.flatnonzero(rule_violation)):
+        if not len(rows := np.flatnonzero(violation)):
             break
         candidates = _nudge(layout, np.repeat(points[rows], _TRIES, axis=0), rng)
         if anchor is not None and stuck[rows].max() > 1:
@@ -105,11 +97,11 @@ def _descend(
         moves = abs(layout.to_unit(candidates) - homes[rows, None])
         distance = np.where(layout.nominal, moves > 0, moves).sum(axis=2)
         chosen = np.arange(len(rows)), np.lexsort((distance, scores))[:, 0]
-        stuck[rows] += scores[chosen] >= rule_violation[rows]
-        better = scores[chosen] <= rule_violation[rows]
+        stuck[rows] += scores[chosen] >= violation[rows]
+        better = scores[chosen] <= violation[rows]
         points[rows[better]] = candidates[chosen][better]
-        rule_violation[rows[better]] = scores[chosen][better]
-    return points, rule_violation
+        violation[rows[better]] = scores[chosen][better]
+    return points, violation
 
 
 def _nudge(layout: Layout, points: Array, rng: np.random.Generator) -> Array:

@@ -28,12 +28,12 @@ def find_allowed(space: AnySpace) -> Array:
         # Narrow regions tend to lie in a corner, so the points lean towards the two ends.
         unit = rng.random((count, len(layout))) ** (50 ** rng.random((count, 1)))
         points = layout.from_unit(np.where(rng.random((count, 1)) < 0.5, unit, 1 - unit))
-        rule_violation = space.rule_violation(layout.with_random_blocks(points, rng))
-        if rule_violation.min() > 0:
-            closest = np.argsort(rule_violation)[:4]
-            points, rule_violation = mend(space, points[closest], rule_violation[closest], rng)
-        if rule_violation.min() == 0:
-            return points[rule_violation.argmin()]
+        violation = space.rule_violation(layout.with_random_blocks(points, rng))
+        if violation.min() > 0:
+            closest = np.argsort(violation)[:4]
+            points, violation = mend(space, points[closest], violation[closest], rng)
+        if violation.min() == 0:
+            return points[violation.argmin()]
     if layout.combinations <= _MOST_COUNTED:
         for points in _allowed_points(space):
             for point in points:

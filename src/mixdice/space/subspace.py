@@ -32,11 +32,9 @@ class Subspace:
         return self.whole.keys(self.complete(points))
 
     def rule_violation(self, points: Array) -> Array:
-        return (
-            self.whole.rule_violation(self.complete(points))
-            if self.require
-            else np.zeros(len(points))
-        )
+        if not self.require:
+            return np.zeros(len(points))
+        return self.whole.rule_violation(self.complete(points))
 
     def active(self, points: Array) -> Array:
         if self.rest is None:

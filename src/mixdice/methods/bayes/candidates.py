@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 from mixdice.methods.bayes import tuning
 from mixdice.space import Layout, sampling
 

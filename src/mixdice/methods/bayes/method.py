@@ -9,10 +9,8 @@ from numpy.random import Generator
 
 from mixdice._util.arguments import check_choice, whole_number
 from mixdice._util.arrays import Array
-from mixdice.engine import noise
-from mixdice.engine.method import Method, Proposal
+from mixdice.engine import Method, Proposal, Results, State, Task, noise
 from mixdice.engine.search import solve
-from mixdice.engine.task import Results, State, Task
 from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer, tuning
 from mixdice.methods.bayes.acquisition import Acquisition
@@ -150,9 +148,8 @@ class Bayes(Method[BayesState]):
             process.NOISY if task.noisy or name == FAILURE else process.EXACT,
             kernel.prior,
         )
-        start, calls = (
-            (prior.mean, tuning.COLD_CALLS) if last is None else (last, tuning.WARM_CALLS)
-        )
+        calls = tuning.COLD_CALLS if last is None else tuning.WARM_CALLS
+        start = prior.mean if last is None else last
         return process.fit(kernel, warp.Warp(output.values), prior, start, calls)
 
     def _acquisition(self, data: TrainingData, state: BayesState) -> Acquisition:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 from mixdice.errors import InputError
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.surrogate import Surrogate

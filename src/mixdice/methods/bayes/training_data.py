@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine import noise
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Results, Task, noise
 from mixdice.methods.bayes import tuning
 from mixdice.models.regression.transforms import tame
 

@@ -19,7 +19,6 @@ MOST_RUNNING = 100
 TRIES = 40  # for each point of a design
 MOST_SPREAD = 200  # points of a design; further ones are simply random
 
-# The results that are modelled.
 # Of a longer history only these are modelled, so that a suggestion's cost stops growing.
 BEST, LATEST, SPREAD = 220, 60, 60
 

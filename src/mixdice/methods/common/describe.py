@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 
 S = TypeVar("S")  # what the phases of a method share
 

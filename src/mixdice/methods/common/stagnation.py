@@ -4,17 +4,17 @@ import math
 from dataclasses import dataclass
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import State
+from mixdice.engine import State
+from mixdice.trials.scoring import FAILED
 
-_WORST = (math.inf, math.inf)
 _FLAT_GENERATIONS = 10
 
 
 @dataclass(frozen=True)
 class Stagnation(State):
-    latest: tuple[float, ...] = _WORST  # the best score of the last generation
-    best: tuple[float, ...] = _WORST
-    best_median: tuple[float, ...] = _WORST
+    latest: tuple[float, ...] = FAILED  # the best score of the last generation
+    best: tuple[float, ...] = FAILED
+    best_median: tuple[float, ...] = FAILED
     flat: int = 0  # generations in a row with the same best score
     idle: int = 0  # generations since a record best or median
 

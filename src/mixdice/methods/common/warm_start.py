@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Results
+from mixdice.engine import Results
 
 FIRST_SCALE = 0.2  # in the unit cube
 _OF_RESULTS, _FEWEST, _MOST = 10, 4, 20  # the best tenth show the scales, within these counts

@@ -15,8 +15,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Proposal, Results, Task
 from mixdice.methods.common.phases import Phase
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
@@ -41,7 +40,7 @@ class CMARun(Phase[Any]):
     surrogate: SurrogateState | None
     progress: Progress
     population_factor: float  # a factor on the number of points in a generation
-    first_scales: Array
+    first: cma.Gaussian
     restart_gaussian: cma.Gaussian  # at a moment, drawn at random, when there were choices to make
     choice_weight: float = 0.0  # the total weight of those moments
     age: int = 0
@@ -95,9 +94,8 @@ class CMARun(Phase[Any]):
         if surrogate is None or not self.is_screened:
             return coding.decode(samples), samples
         ranked = surrogate.rank(Samples.of(task, samples, rng))
-        optima = surrogate.optima(
-            task, ranked, tuning.EXPLORATION_POINTS * self.has_margins(task), rng
-        )
+        others = tuning.EXPLORATION_POINTS * self.has_margins(task)
+        optima = surrogate.optima(task, ranked, others, rng)
         points = np.vstack([optima.points, ranked.points[: 4 * count]])
         new_first = np.argsort(task.lookup(points) >= 0, kind="stable")[:count]
         return points[new_first], np.vstack([optima.samples, ranked.samples])[new_first]
@@ -116,23 +114,15 @@ class CMARun(Phase[Any]):
         elif surrogate is not None and surrogate.model is not None:
             latent = self._after_screening(task, surrogate, progress.best, len(ranked), rng)
         changed = _changed_levels(task, self.progress.best, progress.best)
-        since_level_change = 0 if changed else self.since_level_change + len(ranked)
-        new = replace(
-            self,
-            latent=latent,
-            surrogate=surrogate,
-            progress=progress,
-            since_level_change=since_level_change,
-            age=self.age + 1,
+        run = replace(self, latent=latent, surrogate=surrogate, progress=progress, age=self.age + 1)
+        run = replace(
+            run, since_level_change=0 if changed else run.since_level_change + len(ranked)
         )
-        return new._after_results(task, len(ranked), rng)
+        return run._after_results(task, len(ranked), rng)
 
-    def with_fixed_levels(self, task: Task, best: Best, spread_at_fixing: float) -> "CMARun":
-        return replace(
-            self,
-            latent=self.latent.settled_on(task, best.point(task)),
-            spread_at_fixing=spread_at_fixing,
-        )
+    def with_fixed_levels(self, task: Task, best: Best, spread: float) -> "CMARun":
+        latent = self.latent.settled_on(task, best.point(task))
+        return replace(self, latent=latent, spread_at_fixing=spread)
 
     def _has_polished_enough(self, task: Task) -> bool:
         """Better discrete values may be worth far more, until the budget nears its end."""
@@ -153,7 +143,7 @@ class CMARun(Phase[Any]):
         best, rival = self.progress.best, self.progress.rival
         if min(best.row, rival.row) < 0 or best.beats(rival) or self.has_margins(task):
             return False
-        if (scales > tuning.RETRACED_SCALE * self.first_scales)[coding.reals].any():
+        if (scales > tuning.RETRACED_SCALE * self.first["scales"])[coding.reals].any():
             return False
         ours, theirs = coding.encode(np.array([best.point(task), rival.point(task)])) / scales
         return bool(((ours - theirs) ** 2).sum() < 4 * self.latent.freedom)
@@ -165,9 +155,8 @@ class CMARun(Phase[Any]):
         if best != self.progress.best and not task.noisy:
             latent = latent.halfway_to(task, best.point(task))
         # A batch wider than was needed pays for more than one generation.
-        for _ in range(
-            min(round(count / self.generation_size(task)), tuning.MOST_SCREENED_GENERATIONS)
-        ):
+        generations = round(count / self.generation_size(task))
+        for _ in range(min(generations, tuning.MOST_SCREENED_GENERATIONS)):
             latent = surrogate.screened_generation(task, latent, rng)
         if task.noisy and self.quality < tuning.NOISY_QUALITY:
             latent = latent.no_narrower_than(self.latent, tuning.NOISY_WIDENING)
@@ -180,32 +169,19 @@ class CMARun(Phase[Any]):
             if self._levels_are_stable(task):
                 return self.with_fixed_levels(task, progress.best, progress.spread)
             latent = latent.with_margins(task)
-        polish = self.polish + count * (
-            progress.spread < tuning.POLISH_GAIN * (self.spread_at_fixing or 0)
-        )
+        is_polish = progress.spread < tuning.POLISH_GAIN * (self.spread_at_fixing or 0)
+        polish = self.polish + count * is_polish
         # Choices are made where a better level turns up, or where no smooth model fits.
         rugged = not polish and progress.spread > 1e-6 * progress.first_spread
         weight = count * (rugged * (1 - self.quality) ** 2 + 3 * (self.since_level_change == 0))
-        choice_weight = self.choice_weight + weight
-        restart_gaussian = (
-            latent.gaussian if rng.random() * choice_weight < weight else self.restart_gaussian
-        )
-        return replace(
-            self,
-            latent=latent,
-            polish=polish,
-            choice_weight=choice_weight,
-            restart_gaussian=restart_gaussian,
-        )
+        run = replace(self, latent=latent, polish=polish, choice_weight=self.choice_weight + weight)
+        is_chosen = rng.random() * run.choice_weight < weight
+        return replace(run, restart_gaussian=latent.gaussian) if is_chosen else run
 
     def _levels_are_stable(self, task: Task) -> bool:
         """Under noise the best point is a lucky one, and no reason to fix anything."""
-        wait = (
-            tuning.STABLE_LEVELS
-            * self.population_factor
-            * len(task.layout)
-            * (1 if self.is_screened else 2)
-        )
+        wait = tuning.STABLE_LEVELS * self.population_factor * len(task.layout)
+        wait *= 1 if self.is_screened else 2
         if self.since_level_change <= wait or task.noisy or self.progress.best.row < 0:
             return False
         return self.since_level_change > 3 * wait or self.latent.is_narrow(task)

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy.special import ndtri
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import State, Task
+from mixdice.engine import State, Task
 from mixdice.methods.common.warm_start import FIRST_SCALE
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import Coding, coding_of

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.random import Generator
 
 from mixdice._util.arguments import check_choice
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Results, Task
 from mixdice.methods.common.describe import Summary
 from mixdice.methods.common.phases import Phased, PhasedMethod
 from mixdice.methods.dice_cma import summary, tuning

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Proposal, Results, Task
 from mixdice.methods.common.phases import Phase
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Results, State, Task
 from mixdice.methods.dice_cma import tuning
 from mixdice.trials import scoring
 from mixdice.trials.scoring import FAILED, Pair

@@ -1,13 +1,12 @@
 """What comes after a CMA run: a local search, and then which run."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Results, State, Task
 from mixdice.methods.common.warm_start import FIRST_SCALE, around_the_best
 from mixdice.methods.dice_cma import one_change, tuning
 from mixdice.methods.dice_cma.cma_run import COLD, REFITTED, REHEATED, RESUMED, CMARun
@@ -43,8 +42,10 @@ class RestartState(State):
         else:
             reach = tuning.REACH if task.restarts else tuning.FIRST_REACH
             latent, best = Latent.anywhere(task, reach, rng), NOTHING
-        run = _new_run(task, COLD, until, latent, lambda: warm, NOTHING, 1.0)
-        return RestartState(run, best, latent.gaussian, latent.gaussian, local_search)
+        gaussian, can_model = latent.gaussian, _can_model(task, latent, until)
+        surrogate = SurrogateState.recalling(task, latent, warm) if can_model else None
+        run = CMARun(COLD, until, latent, surrogate, Progress(NOTHING), 1.0, gaussian, gaussian)
+        return RestartState(run, best, gaussian, gaussian, local_search)
 
     def leading(self, run: CMARun) -> cma.Gaussian:
         """The Gaussian of the run that found the best, which may be this one."""
@@ -71,17 +72,13 @@ class RestartState(State):
         return replace(state, optima=optima), OneChange(optima, self.best, count)
 
     def next_run(self, task: Task, rng: Generator) -> tuple["RestartState", CMARun]:
-        state, best, waiting, population_factor = (
-            self,
-            self.best,
-            self.set_aside,
-            self.last_run.population_factor,
-        )
+        state, best, waiting = self, self.best, self.set_aside
+        factor = self.last_run.population_factor
         if task.noisy and best.row >= 0:
-            population_factor = min(2 * population_factor, tuning.MOST_POPULATION_FACTOR)
-            return self, self._run(task, REHEATED, self._widened(task), population_factor)
+            factor = min(2 * factor, tuning.MOST_POPULATION_FACTOR)
+            return self, self._run(task, REHEATED, self._widened(task), factor)
         if best.beats(self.before_moves):
-            run = self._run(task, REFITTED, self._refitted(task), population_factor)
+            run = self._run(task, REFITTED, self._refitted(task), factor)
             return self, run.with_fixed_levels(task, best, gap(self.before_moves.score, best.score))
         # A run that was set aside resumes once another has failed to beat it.
         if waiting is not None and not waiting.progress.may_equal(best):
@@ -90,25 +87,17 @@ class RestartState(State):
             return replace(self, set_aside=None), waiting
         state = replace(state, restarts=self.restarts + 1)
         if state.restarts % (tuning.REHEATS + 1) and self.local_search and best.row >= 0:
-            return state, state._run(task, REHEATED, self._reheated(task, rng), population_factor)
-        population_factor = (
-            population_factor * tuning.POPULATION_GROWTH
-            if population_factor < tuning.MOST_POPULATION_FACTOR
-            else 1.0
-        )
-        return state, state._run(
-            task, COLD, Latent.anywhere(task, tuning.REACH, rng), population_factor
-        )
+            return state, state._run(task, REHEATED, self._reheated(task, rng), factor)
+        may_grow = factor < tuning.MOST_POPULATION_FACTOR
+        factor = factor * tuning.POPULATION_GROWTH if may_grow else 1.0
+        return state, state._run(task, COLD, Latent.anywhere(task, tuning.REACH, rng), factor)
 
     def _reheated(self, task: Task, rng: Generator) -> Latent:
         old = self.restart_gaussian if rng.random() < 0.5 else self.last_run.restart_gaussian
         scales = np.minimum(old["scales"][coding_of(task.layout).numbers] * self.heat, FIRST_SCALE)
         latent = Latent.around(task, self.best.point(task), scales, old["shape"])
-        return (
-            latent.with_margins(task, tuning.REHEATED_CELLS)
-            if task.layout.discrete.any()
-            else latent
-        )
+        has_levels = task.layout.discrete.any()
+        return latent.with_margins(task, tuning.REHEATED_CELLS) if has_levels else latent
 
     def _refitted(self, task: Task) -> Latent:
         """Narrow, with the proportions that the reals had."""
@@ -121,42 +110,22 @@ class RestartState(State):
     def _widened(self, task: Task) -> Latent:
         """Under noise, the mean knows more than any one result does."""
         coding, old = coding_of(task.layout), self.last_run.latent.gaussian
-        scales = np.sqrt(old["scales"] * self.last_run.first_scales)[coding.numbers]
+        scales = np.sqrt(old["scales"] * self.last_run.first["scales"])[coding.numbers]
         moved = self.best.beats(self.before_moves)
         centre = self.best.point(task) if moved else coding.decode(old["mean"][None])[0]
         return Latent.around(task, centre, scales, old["shape"])
 
-    def _run(self, task: Task, kind: str, latent: Latent, population_factor: float) -> CMARun:
-        def recall() -> Results:
+    def _run(self, task: Task, kind: str, latent: Latent, factor: float) -> CMARun:
+        until, surrogate, gaussian = self.last_run.modelled_until, None, latent.gaussian
+        if _can_model(task, latent, until):
             # Every other cold start forgets the past, whose model may lead to the same optimum.
             forgets = kind == COLD and self.restarts % 2 == 0
             known = task.known(task.trials - (0 if forgets else tuning.RECALLED))
-            return known[known.order]
-
-        return _new_run(
-            task, kind, self.last_run.modelled_until, latent, recall, self.best, population_factor
+            surrogate = SurrogateState.recalling(task, latent, known[known.order])
+        return CMARun(
+            kind, until, latent, surrogate, Progress(self.best), factor, gaussian, gaussian
         )
 
 
-def _new_run(
-    task: Task,
-    kind: str,
-    until: int,
-    latent: Latent,
-    recall: Callable[[], Results],
-    rival: Best,
-    population_factor: float,
-) -> CMARun:
-    gaussian = latent.gaussian
-    can_model = gaussian["shape"] is not None and task.evaluations < until
-    surrogate = SurrogateState.recalling(task, latent, recall()) if can_model else None
-    return CMARun(
-        kind,
-        until,
-        latent,
-        surrogate,
-        Progress(rival),
-        population_factor,
-        gaussian["scales"],
-        gaussian,
-    )
+def _can_model(task: Task, latent: Latent, until: int) -> bool:
+    return latent.gaussian["shape"] is not None and task.evaluations < until

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Results, State, Task
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Latent, Samples

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 from mixdice.methods.common.describe import Summary, summarize
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.models.distributions import cma

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from mixdice._util.arguments import check_choice, whole_number
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 from mixdice.methods.eda.base import EDA, PopulationModel
 from mixdice.models.distributions.correlation import REPAIRS
 from mixdice.models.distributions.dice import LevelGaussian, OneHotGaussian

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Method, Results, Task
 from mixdice.methods.common.describe import column_names, named_values
 from mixdice.methods.common.warm_start import FIRST_SCALE, around_the_best
 from mixdice.space import Layout

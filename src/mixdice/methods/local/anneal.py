@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.space import Layout, neighbourhood
 from mixdice.trials import scoring
 from mixdice.trials.scoring import FAILED, Pair
@@ -50,7 +49,7 @@ class Chain(State):
     point: Array
     score: Pair
     combined_point: Array
-    overdue: bool  # whether the combined_point is yet to be tried
+    overdue: bool  # whether that point is yet to be tried
     trials: int  # the length of the history at the last update,
     proposed: int  # the count of proposals then,
     turn: int = 0  # and of single moves
@@ -88,12 +87,8 @@ class Chain(State):
         return Proposal(points, notes)
 
     def advance(self, task: Task, results: Results, rng: Generator) -> "Chain":
-        share, point, score, combined_point = (
-            self.cycle.share(self.age),
-            self.point,
-            self.score,
-            self.combined_point,
-        )
+        share, point, score = self.cycle.share(self.age), self.point, self.score
+        combined = self.combined_point
         temperature, moving = self.temperature, self.moving
         for candidate, new, (column, level, *before), moved in zip(
             results.points, scoring.pairs(results.scores), results.notes.tolist(), results.moved
@@ -106,34 +101,20 @@ class Chain(State):
             moving += _SMOOTHING * (passed - moving)
             if passed and (new < score or score == old):
                 point, score = candidate, new
-            if (
-                score == FAILED
-                or moved
-                or (column == SEVERAL and not (passed and level == _COMBINED))
-            ):
-                combined_point = point
+            is_stray = column == SEVERAL and not (passed and level == _COMBINED)
+            if score == FAILED or moved or is_stray:
+                combined = point
             elif passed and column != SEVERAL:
-                combined_point = combined_point.copy()
-                combined_point[int(column)] = candidate[int(column)]
+                combined = combined.copy()
+                combined[int(column)] = candidate[int(column)]
         trials = task.trials
         turn = self.turn + max(task.proposed - self.proposed - self.overdue, 0)
         # Known points cost no evaluation, but they do cost time.
         age = self.age + max(trials - self.trials, len(results) / 4)
-        tried = task.proposed > self.proposed and combined_point is self.combined_point
-        overdue = not tried and combined_point.tobytes() != point.tobytes()
-        return Chain(
-            self.cycle,
-            point,
-            score,
-            combined_point,
-            overdue,
-            trials,
-            task.proposed,
-            turn,
-            age,
-            temperature,
-            moving,
-        )
+        tried = task.proposed > self.proposed and combined is self.combined_point
+        overdue = not tried and combined.tobytes() != point.tobytes()
+        counts = trials, task.proposed, turn, age
+        return Chain(self.cycle, point, score, combined, overdue, *counts, temperature, moving)
 
 
 @dataclass(frozen=True)

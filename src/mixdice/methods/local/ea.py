@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from mixdice._util.arguments import check_choice, positive_number
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.methods.common.describe import named_values
 from mixdice.space import neighbourhood
 from mixdice.space.neighbourhood import near_level, next_level

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mixdice.engine.method import Method
-from mixdice.engine.task import Task
+from mixdice.engine import Method, Task
 from mixdice.methods import as_method
 from mixdice.methods.meta.sequential import Sequential
 from mixdice.methods.random import Random

@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from mixdice._util.arguments import whole_number
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.errors import InputError
 from mixdice.methods import as_method
 from mixdice.models.distributions import cma

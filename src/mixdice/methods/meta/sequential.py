@@ -6,8 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Method, Proposal, Results, Task
 from mixdice.methods.common.phases import Phase, Phased, PhasedMethod
 
 

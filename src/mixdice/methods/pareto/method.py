@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method, Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.methods.pareto import tuning
 from mixdice.methods.pareto.breeding import breed
 from mixdice.models import fronts

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Proposal, Results, Task
 from mixdice.methods.local import anneal
 from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.stages import Shared, Stage
@@ -29,11 +28,8 @@ class AnnealingPhase(Stage):
     def update(
         self, task: Task, shared: Shared, results: Results, rng: Generator
     ) -> "AnnealingPhase":
-        statistics, old, chain = (
-            shared.statistics,
-            self.chain,
-            self.chain.advance(task, results, rng),
-        )
+        statistics, old = shared.statistics, self.chain
+        chain = old.advance(task, results, rng)
         idle = 0 if chain.score < old.score else self.idle + len(results)
         level = chain.score == old.score and chain.point is not old.point
         steep = 0 if level else self.steep + len(results)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Task
+from mixdice.engine import Task
 from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.statistics import InteractionModel, MoveStatistics
 from mixdice.models.interactions import factors, links, sparse
@@ -40,19 +40,14 @@ def refit(
     rates = links.infer(moves.columns[repeats.later], repeats.moved, changed)
     skill, spread = _check(old, moves, repeats, rows[repeats.later] >= old.fitted_at, rates)
     width = sparse.widths(layout.levels, layout.nominal)
-    need = (
-        np.triu(rates) * (tuning.PROBES_A_LINK + tuning.PROBES_A_TERM * np.outer(width, width))
-    ).sum() + 2 * width.sum()
+    per_link = tuning.PROBES_A_LINK + tuning.PROBES_A_TERM * np.outer(width, width)
+    need = (np.triu(rates) * per_link).sum() + 2 * width.sum()
     floored = np.maximum(rates, tuning.WEAKEST_LINK * (1 - np.eye(len(rates)))).astype(np.float32)
-    growth = (
-        tuning.EAGER_GROWTH if eager else tuning.GROWTH if 0 < skill < 0.99 else tuning.IDLE_GROWTH
-    )
-    model = replace(
-        old, links=floored, spread=spread, need=float(need), fitted_at=now, due=int(growth * now)
-    )
-    enough = (
-        len(rows) >= tuning.LEAST_ROWS * len(width) and (width[moves.columns] * moves.changes).any()
-    )
+    growth = tuning.GROWTH if 0 < skill < 0.99 else tuning.IDLE_GROWTH
+    due = int(now * (tuning.EAGER_GROWTH if eager else growth))
+    model = replace(old, links=floored, spread=spread, need=float(need), fitted_at=now, due=due)
+    has_signal = (width[moves.columns] * moves.changes).any()
+    enough = has_signal and len(rows) >= tuning.LEAST_ROWS * len(width)
     affordable = eager or width.sum() ** 2 / 2 <= 3 * _MOST_PAIR_TERMS
     if not (with_factors and enough and affordable):
         return model

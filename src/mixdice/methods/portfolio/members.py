@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Results, Task
 from mixdice.methods.local import anneal
 from mixdice.methods.portfolio import stages, tabu_search, tuning
 from mixdice.methods.portfolio.annealing import AnnealingPhase
@@ -43,9 +43,8 @@ def descent(
     task: Task, statistics: MoveStatistics, start: Results | Array, rng: Generator
 ) -> AnnealingPhase:
     """One sweep, in which every move is measured."""
-    return AnnealingPhase(
-        anneal.begin(task, start, 1.1 * statistics.moves + 3 * task.width, 0.0, rng)
-    )
+    length = 1.1 * statistics.moves + 3 * task.width
+    return AnnealingPhase(anneal.begin(task, start, length, 0.0, rng))
 
 
 def polish(task: Task, statistics: MoveStatistics, point: Array, rng: Generator) -> Stage:
@@ -57,9 +56,8 @@ def polish(task: Task, statistics: MoveStatistics, point: Array, rng: Generator)
 def _solve(task: Task, statistics: MoveStatistics, rng: Generator) -> Array:
     """The lowest of some minima of the model that is not known already."""
     model = statistics.model.factors
-    sweeps = int(
-        np.clip(tuning.SOLVER_WORK / (len(model[3]) + 10 * len(statistics.owners)), 30, 1500)
-    )
+    work = len(model[3]) + 10 * len(statistics.owners)  # of one sweep
+    sweeps = int(np.clip(tuning.SOLVER_WORK / work, 30, 1500))
     lengths = [1 + min(sweeps, 10 * statistics.moves) // haste for haste in (1, 3, 3, 10, 30)]
     minima = factors.minimize(model, statistics.first, statistics.best_point(task), lengths, rng)
     return minima[np.argmax(task.lookup(minima) < 0)]

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Method
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Method, Results, State, Task
 from mixdice.errors import InputError, nearest
 from mixdice.methods import as_method
 from mixdice.methods.common import describe
@@ -82,7 +81,7 @@ class Portfolio(PhasedMethod[PortfolioState]):
         layout = task.layout
         if layout.real.any():
             raise self.refuse("needs discrete variables, and this space has reals")
-        if task.noisy:
+        if task.noisy and not layout.blocks:
             return as_method("umda").resolve(task)
         huge = (layout.levels[layout.ordinal] > _MOST_LEVELS).any()
         huge |= layout.levels.sum() * len(layout) > _MOST_CELLS
@@ -94,9 +93,8 @@ class Portfolio(PhasedMethod[PortfolioState]):
         statistics = nothing_known(task, int(warm.rows[0]) if len(warm) else UNKNOWN)
         stage, none = members.descent(task, statistics, warm, rng), np.empty(0, dtype=np.intp)
         turn = Turn(RESTART, None, None if len(warm) else stage.chain.point)
-        return Phased(
-            PortfolioState(statistics, schedule.begin(task, self.without), turn, none, none), stage
-        )
+        plan = schedule.begin(task, self.without)
+        return Phased(PortfolioState(statistics, plan, turn, none, none), stage)
 
     def record(self, task: Task, shared: PortfolioState, results: Results) -> PortfolioState:
         return replace(shared, statistics=shared.statistics.record(task, results))
@@ -137,9 +135,8 @@ def _arrive(task: Task, state: PortfolioState, row: int) -> PortfolioState:
         changed = np.mean(task.points(row) != turn.origin)
         plan = replace(plan, rugged=bool(changed < tuning.RUGGED_CHANGE))
     elif turn.member in (ANNEAL, TABU) and turn.record is not None and score >= turn.record:
-        plan = plan.scale_perturbation(
-            turn.member, tuning.WIDER if score == turn.record else tuning.NARROWER
-        )
+        factor = tuning.WIDER if score == turn.record else tuning.NARROWER
+        plan = plan.scale_perturbation(turn.member, factor)
     optima = np.append(state.optima[state.optima != row], row)[-tuning.OPTIMA :]
     return replace(state, schedule=plan, optima=optima)
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Results, Task
+from mixdice.engine import Proposal, Results, Task
 from mixdice.methods.portfolio import stages
 from mixdice.methods.portfolio.stages import Shared, Stage
 from mixdice.methods.portfolio.statistics import UNKNOWN, MoveStatistics

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import State, Task
+from mixdice.engine import State, Task
 from mixdice.methods.portfolio import tuning
 from mixdice.methods.portfolio.statistics import UNKNOWN, MoveStatistics
 from mixdice.models.interactions import factors, tabu
@@ -55,10 +55,8 @@ class Residuals(State):
             changes,
         )
         measured_at[statistics.first[columns, None] + probes[:, 3:]] = probes[:, :1]
-        telling, kept = (
-            (self.measured_at[slots] != UNKNOWN) & ~failed,
-            np.exp(-len(probes) / tuning.ERROR_LIFETIME),
-        )
+        telling = (self.measured_at[slots] != UNKNOWN) & ~failed
+        kept = np.exp(-len(probes) / tuning.ERROR_LIFETIME)
         return Residuals(
             residuals,
             measured_at,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import State, Task
+from mixdice.engine import State, Task
 from mixdice.methods.local.anneal import evaluations_left
 from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.statistics import MoveStatistics
@@ -29,16 +29,10 @@ class Schedule(State):
     ) -> "Schedule":
         """Books a turn of `count` results."""
         own = np.arange(len(MEMBERS)) == member
-        rate = 1 - tuning.FADING ** max(
-            1, count / statistics.moves / 2
-        )  # a long turn counts as several
-        success_rate = self.success_rate + own * rate * (won - self.success_rate)
-        booked = replace(
-            self,
-            success_rate=success_rate,
-            spent=self.spent + own * count,
-            wins=self.wins + own * won,
-        )
+        turns = max(1, count / statistics.moves / 2)  # a long one counts as several
+        rate = self.success_rate + own * (1 - tuning.FADING**turns) * (won - self.success_rate)
+        spent, wins = self.spent + own * count, self.wins + own * won
+        booked = replace(self, success_rate=rate, spent=spent, wins=wins)
         cost = max(count, statistics.moves / 5)  # even a turn that ends at once takes thought
         return replace(booked, credit=self.credit + cost * (booked.shares(task, statistics) - own))
 

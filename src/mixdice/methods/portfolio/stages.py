@@ -6,8 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Task
+from mixdice.engine import Proposal, Task
 from mixdice.methods.common.phases import Phase
 from mixdice.methods.local.anneal import SEVERAL
 from mixdice.methods.portfolio import tuning
@@ -44,7 +43,7 @@ def batch_size(task: Task, statistics: MoveStatistics) -> int:
 
 
 def score_of(task: Task, row: int) -> scoring.Pair:
-    return scoring.pairs(task.history.scores(np.array([row])))[0]
+    return scoring.pairs(task.scores(np.array([row])))[0]
 
 
 def blank_notes(count: int) -> Array:
@@ -53,11 +52,8 @@ def blank_notes(count: int) -> Array:
 
 def mutants(task: Task, point: Array, count: int, changes: float, rng: Generator) -> Array:
     """Copies of the point with about this many changes, and at least one."""
-    points, at = (
-        np.tile(point, (count, 1)),
-        neighbourhood.scattered(count, task.layout, changes, rng),
-    )
-    return neighbourhood.change(task.layout, points.astype(float), at, rng)
+    at = neighbourhood.scattered(count, task.layout, changes, rng)
+    return neighbourhood.change(task.layout, np.tile(point * 1.0, (count, 1)), at, rng)
 
 
 def fill(

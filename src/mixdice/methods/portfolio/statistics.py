@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Results, State, Task
 from mixdice.methods.local.anneal import SEVERAL
 from mixdice.models.interactions import factors
 from mixdice.models.interactions.sparse import Moves
@@ -54,7 +54,7 @@ class MoveStatistics(State):
 
     def energies(self, task: Task, rows: Array) -> Array:
         """One number for each row; inf if it failed or is UNKNOWN."""
-        scores = task.history.scores(rows)
+        scores = task.scores(rows)
         violation, value = _finite(scores)
         worked = ~scoring.failed(scores) & (rows != UNKNOWN)
         return np.where(worked, value + self.penalty * violation, np.inf)
@@ -69,7 +69,7 @@ class MoveStatistics(State):
     def record(self, task: Task, results: Results) -> "MoveStatistics":
         """With these results. Probes between trials that were both seen long ago are no news."""
         rows = results.rows if self.best == UNKNOWN else np.append(self.best, results.rows)
-        scores = scoring.pairs(task.history.scores(rows))
+        scores = scoring.pairs(task.scores(rows))
         least, log, probes = min(scores), self.probes, _probes_in(task, results)
         best = int(rows[scores.index(least)]) if least[0] < np.inf else UNKNOWN
         news = probes[np.maximum(probes[:, 0], probes[:, 1]) >= self.seen - 2 * (task.width - 1)]
@@ -84,7 +84,7 @@ class MoveStatistics(State):
         """Twice the penalty at which no recent trial with more violation would beat the best."""
         recent = task.known(task.trials - _RECENT_TRIALS)
         violation, value = _finite(recent.scores[~recent.failed])
-        least, target = _finite(task.history.scores(np.array([self.best])))
+        least, target = _finite(task.scores(np.array([self.best])))
         worse = violation > least + 1e-50
         prices = (target - value[worse]) / (violation[worse] - least)
         return replace(self, penalty=min(2 * float(prices.max(initial=0)), 1e40))

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
-from mixdice.engine.method import Proposal
-from mixdice.engine.task import Results, State, Task
+from mixdice.engine import Proposal, Results, State, Task
 from mixdice.methods.portfolio import stages, tuning
 from mixdice.methods.portfolio.residuals import Residuals, recall, trusted_factors
 from mixdice.methods.portfolio.stages import Shared, Stage

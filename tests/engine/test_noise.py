@@ -100,6 +100,25 @@ def test_a_cliff_beside_the_optimum_is_no_risk_to_it(rng, beyond):
     assert result.value == pytest.approx(truth(result.best), abs=0.3)
 
 
+def test_a_penalty_that_covers_most_settings_blurs_none_of_the_others(rng):
+    readings = [(x, [1e4 + x]) for x in np.linspace(0.01, 1, 90)]
+    readings += [(x, 10 * (x + 0.3) ** 2 + rng.normal(0, 0.3, 1)) for x in np.linspace(-1, 0, 60)]
+    result = on_line(*readings)
+    truth = 10 * (result.best["x"] + 0.3) ** 2
+    assert truth < 0.3
+    assert result.value == pytest.approx(truth, abs=0.3)
+
+
+def test_repeats_of_a_penalty_do_not_show_that_there_is_no_noise(rng):
+    study = md.Study(LINE, noisy=True, seed=0, method="random")
+    for _ in range(12):
+        study.add({"x": 1}, 1e4)
+    for _ in range(80):
+        trial = study.ask()
+        study.tell(trial, trial.params["x"] ** 2 + rng.normal(0, 0.3))
+    assert study.result().value_error > 0.01
+
+
 def test_the_value_is_unbiased_and_its_error_is_honest(rng):
     scores = []
     for seed in range(30):

@@ -56,9 +56,14 @@ def plan(task: Task, schedule: Rounds, rng: Generator) -> tuple[Array, Rounds]:
     history, left, rows = task.history, _left(task), task.known().rows
     final, readings = 0 < left <= _reserve(task), Readings(history, rows)
     points, thetas = np.empty((0, len(task.layout))), schedule.thetas
-    # Without noise, or results, the method does better alone.
-    if len(readings.counts) < 2 or readings.is_deterministic:
+    if len(readings.counts) < 2:
         return points, Rounds(len(history), thetas, exact=readings.is_deterministic)
+    # Without noise the method does better alone. But the repeats that agreed may all have met a
+    # penalty or a plateau, so the best point must show it too.
+    if readings.is_deterministic:
+        best = readings.ranking[:1]
+        points = readings.points[best[readings.counts[best] == 1]]
+        return points, Rounds(len(history) + len(points), thetas, exact=not len(points))
     if final and schedule.confirming:
         points = history.points[np.repeat(recommend(history, rows).rows, left)].astype(float)
     if not len(points):

@@ -49,6 +49,11 @@ class Readings:
         return np.transpose([x[np.lexsort((x, self.group))[middles]] for x in columns]) * self.signs
 
     @cached_property
+    def ranking(self) -> Array:
+        """The points by their medians, best first."""
+        return scoring.order(self.history.goals.scores(self.medians, self.counts < 0))
+
+    @cached_property
     def exact(self) -> Array:
         """For each output, whether it was repeated and never differed by more than rounding."""
         return np.array([self._is_exact(column) for column in self.measured.T])
@@ -69,10 +74,9 @@ class Readings:
         goals, latest = self.history.goals, np.zeros(total, dtype=np.intp)
         np.maximum.at(latest, self._group, self._all)
         by_age, by_count = np.argsort(-latest), np.argsort(-self.counts, kind="stable")
-        best = scoring.order(goals.scores(self.medians, self.counts < 0))
         chosen = np.concatenate(
             [
-                best[: int(most * min(_BEST * len(goals.signs) ** 2, 0.4))],
+                self.ranking[: int(most * min(_BEST * len(goals.signs) ** 2, 0.4))],
                 by_count[: min(most // 4, np.count_nonzero(self.counts > 1))],
                 by_age[np.linspace(0, total - 1, most // 3).astype(int)],
                 by_age[:most],

@@ -6,6 +6,7 @@ from mixdice._util.arrays import Array
 
 _LINEAR = 10.0  # spreads on either side of the median
 _FARTHEST = 5.0  # on the log scale beyond
+_CLIFF, _BEFORE_CLIFF = 10.0, 10  # ranges of the levels below a step, and how many those must be
 _MOST_FEATURES = 40
 # Prior deviations of the log variance: overall, along the function's value, along a variable.
 _OVERALL, _BY_VALUE, _BY_VARIABLE = 1.5, 0.5, 0.15
@@ -18,9 +19,10 @@ class Scale:
 
     def __init__(self, group: Array, readings: Array) -> None:
         levels = medians(group, readings)
-        low, self._centre = np.quantile(levels, [0.15, 0.5])
         repeats = np.bincount(group)[group] > 2
         noise = deviation(abs(readings - levels[group])[repeats]) if repeats.any() else 0.0
+        levels = _before_cliff(levels, noise)
+        low, self._centre = np.quantile(levels, [0.15, 0.5])
         gaps = abs(readings - self._centre)
         spread = max(self._centre - low, noise) or (np.median(gaps[gaps > 0]) if gaps.any() else 1)
         self._width, self._unit = _LINEAR * max(spread, 1e-100), 1.0
@@ -32,6 +34,10 @@ class Scale:
         beyond = np.minimum(np.log(np.maximum(abs(z), 1)), _FARTHEST)
         return (np.clip(z, -1, 1) + np.sign(z) * beyond) / self._unit
 
+    def beyond(self, values: Array) -> Array:
+        """How far each value lies above the linear part of the scale."""
+        return np.maximum(values - 1 / self._unit, 0)
+
     def backward(self, values: Array) -> Array:
         return self._centre + np.clip(values, -1 / self._unit, 1 / self._unit) * self.slope(values)
 
@@ -39,6 +45,15 @@ class Scale:
         """The derivative of `backward`."""
         beyond = np.clip(abs(values) * self._unit - 1, 0, _FARTHEST)
         return self._width * self._unit * np.exp(beyond)
+
+
+def _before_cliff(levels: Array, noise: float) -> Array:
+    """Those below the first step up that dwarfs them, as to a penalty. It may cover most points."""
+    ordered = np.sort(levels)
+    below = ordered[:-1] - ordered[np.arange(len(ordered) - 1) // 4]
+    steep = np.diff(ordered) > _CLIFF * np.maximum(below, noise)
+    steep &= (below > 0) & (np.arange(len(steep)) >= _BEFORE_CLIFF)
+    return ordered[: steep.argmax() + 1] if steep.any() else levels
 
 
 def moments(group: Array, values: Array, counted: Array) -> tuple[Array, Array, Array]:

@@ -192,6 +192,9 @@ class Robust:
         # Repeats that agree are not wild, but may all have been unlucky: they bend no neighbour.
         gaps = np.maximum(self._means - self._others, 0)
         self._apart = self._unexplained(gaps, self._doubt, self._noise)
+        # Nor do points off the scale: a smooth function that climbs a cliff dips before it.
+        beyond = self._scale.beyond(self._means)
+        self._apart += np.count_nonzero(beyond) * beyond**2  # together they weigh as one
         self._condition()
 
     def _surprises(self, least: float) -> Array:
@@ -220,8 +223,8 @@ class Robust:
 
     def _measure_noise(self) -> None:
         counts, means, squares = self._counts, self._means, self._squares
-        gaps = (1 - self._leverage) * (means - self._others) * (self._apart == 0)
-        freedom = np.maximum(counts - self._leverage, 0)
+        leverage = np.where(self._apart, 1, self._leverage)  # a point apart has only its repeats
+        gaps, freedom = (1 - leverage) * (means - self._others), np.maximum(counts - leverage, 0)
         # A wild reading that was missed must not hide others, or make the rest look wild.
         squares = (squares + counts * gaps**2) / np.exp(self.theta[_NOISE])
         squares = np.minimum(squares, self._shape * (2 * freedom + _SUSPECT**2))

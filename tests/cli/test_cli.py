@@ -171,8 +171,28 @@ def test_a_program_that_always_fails_stops_the_run_early(study):
     path = study('budget = 99\nmethod = "random"\ncommand = ["echo", "no licence"]\n')
     message = refusal("run", path)
     assert "got 'no licence'" in message
-    assert "Its files are in study.trials/00019" in message
+    assert f"Its files are in {path.parent / 'study.trials' / '00019'}" in message
     assert summary("status", path)["evaluations"] == 20
+
+
+def test_a_failure_names_its_folder_from_the_current_one(study, tmp_path, monkeypatch):
+    study('budget = 2\nmethod = "random"\nstorage = "a/b.db"\ncommand = ["false"]\n')
+    (tmp_path / "a").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert "Its files are in a/b.trials/00001\n" in refusal("run")
+    assert "Its files are in a/b.trials/00000\n" in mixdice("status").stdout
+    (tmp_path / "a").rename(tmp_path / "moved")
+    assert "Its files are in moved/b.trials/00000\n" in mixdice("status", "moved/b.db").stdout
+    monkeypatch.chdir(tmp_path / "moved")
+    assert "Its files are in b.trials/00000\n" in mixdice("status", "b.db").stdout
+
+
+def test_status_shows_no_empty_reason_and_no_nan(study, tmp_path):
+    path = study("noisy = true\n", '[variables]\nx = { type = "real", low = 0, high = 9 }')
+    sheet = write(tmp_path / "s.csv", "x,value\n1,failed\n2,Failed\n3,failed: dry\n4,7\n")
+    shown = mixdice("status", path, sheet).stdout
+    assert shown.startswith("4 results, 3 failed.\n  1 x failed: dry\n\n")
+    assert "(standard error unknown, with one reading)" in shown
 
 
 def test_a_missing_program_stops_the_run_and_spends_nothing(study):

@@ -108,3 +108,14 @@ def test_bowls_conflict():
         )
         > 1
     )
+
+
+def test_the_module_lists_only_its_public_names():
+    assert {"Problem", "max_sat", "sphere", "zdt"} <= set(dir(md.problems))
+    assert not {"combinatorial", "files", "mixed", "problem"} & set(dir(md.problems))
+
+
+@pytest.mark.parametrize(("direction", "regret"), [("min", 2), ("minimize", 2), ("Max", -2)])
+def test_regret_reads_a_direction_as_a_study_does(direction, regret):
+    problem = md.problems.Problem("p", {"x": md.Real(0, 1)}, abs, {"value": direction}, optimum=1)
+    assert problem.regret(3) == regret

@@ -294,3 +294,7 @@ assert md.plots.convergence(result)._repr_png_().startswith(b"\\x89PNG")
 assert "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_one_noisy_reading_has_no_standard_error(tmp_path):
+    assert "The standard error is unknown" in Page(told([1.0], noisy=True), tmp_path).words

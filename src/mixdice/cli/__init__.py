@@ -14,6 +14,7 @@ import click
 from mixdice import __version__
 from mixdice._util import files
 from mixdice.cli.commands.compare import compare
+from mixdice.cli.printing import from_here
 from mixdice.errors import InputError, MixdiceError, StorageError
 
 MAX_BATCH = 100_000
@@ -32,11 +33,11 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
+            warnings.showwarning = _show_warning
             try:
                 return super().invoke(ctx)
             except MixdiceError as error:
-                raise click.ClickException(str(error)) from None
+                raise click.ClickException(from_here(error)) from None
             except OSError as error:
                 # An objective's own error carries the result so far.
                 if hasattr(error, "result"):
@@ -50,6 +51,10 @@ class _Group(click.Group):
                 sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
                 message = f"The output is incomplete: {error.strerror}.{files.advice(error)}"
                 raise click.ClickException(message) from None
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {from_here(message)}", err=True)
 
 
 def _sheet_options(command: _Command) -> _Command:

@@ -8,10 +8,12 @@ from typing import Any
 import click
 import msgspec
 
+from mixdice.cli.printing import from_here
 from mixdice.study.result import Result, Trial, failure_reasons
 
 _SHOWN_OF_FRONT, _SHOWN_REASONS, _SHOWN_WILD = 20, 3, 5
 _SHOWN_LINES = 7  # of a reason
+_NO_REASON = ("fail", "failed", "failure")  # a sheet's cell that says no more than the count
 
 
 def show(result: Result, budget: int | None, as_json: bool) -> None:
@@ -82,8 +84,10 @@ def _counts(result: Result, budget: int | None) -> list[str]:
     if result.stop_reason:
         line += f". Stopped: {result.stop_reason}. Method {result.method}, seed {result.seed}"
     lines = [f"{line}."]
-    for reason, rows in failure_reasons(result)[:_SHOWN_REASONS]:
-        first, *more = (f"{printable(part):.300}" for part in reason.split("\n")[:_SHOWN_LINES])
+    reasons = [x for x in failure_reasons(result) if x[0].lower() not in _NO_REASON]
+    for reason, rows in reasons[:_SHOWN_REASONS]:
+        parts = from_here(reason).split("\n")[:_SHOWN_LINES]
+        first, *more = (f"{printable(part):.300}" for part in parts)
         lines += [f"  {len(rows)} x {first}", *(f"      {part}" for part in more)]
     return lines
 
@@ -112,7 +116,8 @@ def _best(result: Result) -> list[str]:
     if (errors := result.value_error) is not None:
         for name in result.objectives:
             error = errors[name] if isinstance(errors, dict) else errors
-            outputs[name] += f" (standard error {error:.2g})"
+            size = "unknown, with one reading" if math.isnan(error) else f"{error:.2g}"
+            outputs[name] += f" (standard error {size})"
     return [*lines, title, *_table(best.params), heading, *_table(outputs)]
 
 

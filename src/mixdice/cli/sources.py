@@ -11,6 +11,7 @@ from mixdice._util import files
 from mixdice.cli import config as configuration
 from mixdice.cli import objective, output
 from mixdice.cli.config import Config
+from mixdice.cli.printing import use_study_file
 from mixdice.errors import InputError, StorageError, warn
 from mixdice.sheets.records import Record
 from mixdice.sheets.sheet import Sheet, SheetOptions
@@ -29,6 +30,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
     with path.open("rb") as file:
         is_study_file = path.suffix == ".db" or file.read(len(_SQLITE)) == _SQLITE
     if is_study_file and sheet is None:
+        use_study_file(path)
         return _with_doubts(Study.load(path))
     config = load_config(path)
     files.refuse_overwrite(out, config.storage, config.earlier_sheet)
@@ -42,6 +44,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
             f"There is no study file {config.storage} yet. Start with 'mixdice run {path}', or "
             f"name a sheet after {path}."
         )
+    use_study_file(config.storage)
     return _with_doubts(_as_configured(config))
 
 

@@ -1,8 +1,6 @@
 """Seeded, vectorized test problems."""
 
-from mixdice.problems.combinatorial import *  # noqa: F403
-from mixdice.problems.engineering import *  # noqa: F403
-from mixdice.problems.files import *  # noqa: F403
-from mixdice.problems.mixed import *  # noqa: F403
-from mixdice.problems.multiobjective import *  # noqa: F403
-from mixdice.problems.problem import Problem as Problem
+import lazy_loader
+
+# The names are in __init__.pyi. Each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -15,17 +15,6 @@ from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Categorical, Integer, Space
 from mixdice.space.variables import Variable
 
-__all__ = [
-    "DICE_DOMAINS",
-    "graph_colouring",
-    "max_sat",
-    "multary_cubo",
-    "multary_qubo",
-    "nominal_nk",
-    "quadratic_knapsack",
-    "tessellation_nk",
-]
-
 _MOST_WEIGHTS = 10**8
 
 

@@ -8,8 +8,6 @@ from mixdice._util.arrays import Array
 from mixdice.problems.problem import Problem
 from mixdice.space import Categorical, Integer, Ordinal, Real, Space
 
-__all__ = ["cantilever", "pressure_vessel", "speed_reducer"]
-
 # Typical values: density (kg/m³), Young's modulus (GPa), allowed stress (MPa), price (per kg).
 MATERIALS = {
     "aluminium": (2700, 69, 160, 4.0),

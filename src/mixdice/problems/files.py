@@ -13,8 +13,6 @@ from mixdice.problems.combinatorial import satisfiability
 from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Space
 
-__all__ = ["read_cnf", "read_qubo"]
-
 
 def read_qubo(path: str | os.PathLike[str], optimum: float | None = None) -> Problem:
     """Reads a problem that minimizes x'Qx over bits.

@@ -15,8 +15,6 @@ from mixdice.errors import InputError
 from mixdice.problems.problem import Problem
 from mixdice.space import Categorical, Ordinal, Real, Space, Variable
 
-__all__ = ["TALK_FUNCTIONS", "ackley", "ellipsoid", "griewank", "rastrigin", "sphere"]
-
 BOUND = 5.0
 
 

@@ -13,8 +13,6 @@ from mixdice.errors import InputError
 from mixdice.problems.mixed import BOUND, MixedBox
 from mixdice.problems.problem import Problem
 
-__all__ = ["bowls", "dtlz2", "zdt"]
-
 
 def zdt(number: int, dr: int, do: int = 0, dn: int = 0, levels: int = 5, seed: int = 0) -> Problem:
     """Makes one of ZDT 1 to 4 (Zitzler, Deb and Thiele 2000), with two objectives to minimize.

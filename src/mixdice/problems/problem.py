@@ -9,7 +9,7 @@ import numpy as np
 from mixdice._util.arrays import Array
 from mixdice.space import Space, Variable
 from mixdice.space.space import as_space
-from mixdice.trials.goals import Bounds
+from mixdice.trials.goals import Bounds, Goals
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -80,4 +80,5 @@ class Problem:
         """
         if self.optimum is None:
             raise ValueError(f"The optimum of {self.name} is not known.")
-        return value - self.optimum if "min" in self.objectives.values() else self.optimum - value
+        minimized = "min" in Goals(self.objectives).objectives.values()
+        return value - self.optimum if minimized else self.optimum - value

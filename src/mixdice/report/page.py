@@ -105,6 +105,7 @@ def _facts(result: Result) -> dict[str, Any]:
         "reasons": failure_reasons(result),
         "most_rows": _MOST_ROWS,
         "no_pairs": NO_PAIRS,
+        "isnan": np.isnan,
     }
 
 

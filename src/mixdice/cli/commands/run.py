@@ -15,6 +15,7 @@ import click
 
 from mixdice.cli import objective, output, sources
 from mixdice.cli.config import Config
+from mixdice.cli.printing import use_study_file
 from mixdice.errors import InputError, how_to_install
 from mixdice.sheets.sheet import SheetOptions
 from mixdice.study.optimize import optimize
@@ -25,6 +26,7 @@ INTERRUPTED = 130
 
 def run(path: Path, as_json: bool, options: SheetOptions) -> None:
     config = sources.load_config(path)
+    use_study_file(config.storage)
     budget = config.study_options.get("budget")
     if old := objective.set_old_folders_aside(config):
         click.echo(f"The trials' folders of an earlier study are now in {old}.", err=True)

@@ -105,7 +105,7 @@ class Command(NumberedObjective):
         return self.trials / (f"{trial:05d}-check{check}" if check else f"{trial:05d}")
 
     def _failure(self, folder: Path, what: str, complaint: str) -> Failure:
-        place = folder.relative_to(self.here) if folder.is_relative_to(self.here) else folder
+        place = folder.relative_to(self.trials.parent)  # still right after the study is moved
         return Failure(f"{what}{': ' * bool(complaint)}{complaint}\n{FOLDER_NOTE}{place}")
 
     def _anchored(self, argument: str) -> str:

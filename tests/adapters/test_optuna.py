@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 
 import mixdice as md
 from mixdice.adapters.optuna import MixdiceSampler
-from mixdice.adapters.optuna_space import Shape
+from mixdice.adapters.optuna_space import StudyShape
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
@@ -75,7 +75,7 @@ def test_conditions_are_learned():
 
     study = new_study("random")
     study.optimize(objective, 60)
-    assert Shape.of(study.trials).conditions == {
+    assert StudyShape.of(study.trials).conditions == {
         "ridge": {"model": [0]},
         "layers": {"model": [1]},
         "units0": {"model": [1]},

@@ -104,7 +104,7 @@ def test_a_dead_or_hung_worker_costs_one_trial_and_leaves_no_child(tmp_path, wor
     result = md.minimize(objective, LEVELS, 8, workers=workers, timeout=1, **RANDOM)
     assert result.evaluations == 8
     assert errors(result) == {
-        2: "the worker died (signal 9, Killed)",
+        2: "the worker died, killed by signal 9 (Killed)",
         5: "timeout: no result after 1 s",
     }
     assert_all_gone(tmp_path, 2)

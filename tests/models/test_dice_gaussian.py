@@ -115,7 +115,7 @@ def test_correlations_that_are_impossible_together_give_a_warning():
         (lambda g: g.fit([["a", "b"]]), "table of numbers"),
         (lambda g: g.fit([[0, 1], [1, np.nan]]), "row 1, column 1"),
         (lambda g: g.fit(np.arange(4000.0).reshape(-1, 2)), "2,000 values"),
-        (lambda g: g.fit([[0, 1]], repair="best"), "repair must be"),
+        (lambda g: g.fit([[0, 1]], repair="best"), "repair cannot be"),
         (lambda g: g.from_moments([0.5, 0.5]), "either"),
         (lambda g: g.from_moments([0.5, 1.5], np.eye(2)), "Marginal 1"),
         (lambda g: g.from_moments([0.5], np.eye(2)), "1 marginals"),

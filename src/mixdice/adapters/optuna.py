@@ -9,7 +9,7 @@ from mixdice._util.arguments import whole_number
 from mixdice.adapters import missing_extra
 from mixdice.adapters.optuna_outcomes import Outcomes
 from mixdice.adapters.optuna_recommendation import Recommendation, recommend
-from mixdice.adapters.optuna_space import Shape
+from mixdice.adapters.optuna_space import StudyShape
 from mixdice.engine.settings import as_seed
 from mixdice.methods import Method, as_method
 from mixdice.space import Params
@@ -137,11 +137,11 @@ class _Mirror:
         # By trial number:
         self._count = 0
         self._open: set[int] = set()
-        self._proposals: dict[int, tuple[Shape, Params]] = {}
+        self._proposals: dict[int, tuple[StudyShape, Params]] = {}
         self._pending: dict[int, Trial] = {}
 
         self._study: Study | None = None
-        self._shape = Shape({}, {})
+        self._shape = StudyShape({}, {})
         self._replaced: list[Trial] = []  # proposals that gave way to enqueued values
         self._reviewed_at = 0
 
@@ -150,7 +150,7 @@ class _Mirror:
         unfinished = trial.number >= self._count or trial.number in self._open
         return study._storage is self._storage and study._study_id == self._id and unfinished
 
-    def proposal(self, trial: FrozenTrial) -> tuple[Shape, Params]:
+    def proposal(self, trial: FrozenTrial) -> tuple[StudyShape, Params]:
         """Values for a trial; none before any has finished, or once a finite space is used up."""
         if trial.number not in self._proposals:
             self._catch_up(trial.number)
@@ -203,7 +203,7 @@ class _Mirror:
         # A parameter that goes unused does no harm, so finding its condition can wait.
         due = count > self._reviewed_at * _GROWTH_BETWEEN_REVIEWS
         if due or not all(map(self._shape.covers, news)):
-            self._shape, self._reviewed_at = Shape.of(self._finished), count
+            self._shape, self._reviewed_at = StudyShape.of(self._finished), count
         changed = self._outcomes.learn(news) or before != self._shape
         if self._study is None:
             return bool(self._shape.distributions)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mixdice.adapters.optuna_outcomes import Outcomes
-from mixdice.adapters.optuna_space import Shape
+from mixdice.adapters.optuna_space import StudyShape
 from mixdice.space import Params
 from mixdice.study.study import Study
 
@@ -33,7 +33,7 @@ class Recommendation:
 def recommend(study: "optuna.Study", *, noisy: bool) -> Recommendation | None:
     """From the storage alone, and from complete trials: the values of others are guesses."""
     trials = [x for x in study.get_trials(deepcopy=False) if x.state.name == "COMPLETE"]
-    shape, outcomes = Shape.of(trials), Outcomes(study.directions)
+    shape, outcomes = StudyShape.of(trials), Outcomes(study.directions)
     if not shape.distributions:
         return None
     outcomes.learn(trials)

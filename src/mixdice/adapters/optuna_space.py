@@ -21,7 +21,7 @@ _MOST_PARENT_LEVELS = 100
 
 
 @dataclass(frozen=True)
-class Shape:
+class StudyShape:
     """The parameters seen so far. A choice is held as its index."""
 
     # None for a range that moves from trial to trial: its variable is the place in that range.
@@ -29,7 +29,7 @@ class Shape:
     conditions: dict[str, dict[str, list[Any]]]
 
     @classmethod
-    def of(cls, trials: Sequence["FrozenTrial"]) -> "Shape":
+    def of(cls, trials: Sequence["FrozenTrial"]) -> "StudyShape":
         seen: dict[str, list[BaseDistribution]] = {}
         for trial in trials:
             for name, distribution in searched(trial).items():
@@ -44,25 +44,19 @@ class Shape:
             lacking = [params for params in complete if name not in params]
             if condition := _condition(parents, having, lacking):
                 shape.conditions[name] = condition
-            if (
-                distribution is not None
-                and 0 < _variable(distribution).count <= _MOST_PARENT_LEVELS
-            ):
-                space = Space({name: _variable(distribution)})
+            variable = _variable(distribution)
+            if 0 < variable.count <= _MOST_PARENT_LEVELS:
+                space = Space({name: variable})
                 levels = np.arange(space.layout.levels[0])[:, None]
                 parents[name] = space.decode_arrays(levels)[name].tolist()
         return shape
 
     def space(self) -> Space:
-        return Space(
-            {
-                name: replace(
-                    Real(0, 1) if distribution is None else _variable(distribution),
-                    when=self.conditions.get(name),
-                )
-                for name, distribution in self.distributions.items()
-            }
-        )
+        variables = {
+            name: replace(_variable(distribution), when=self.conditions.get(name))
+            for name, distribution in self.distributions.items()
+        }
+        return Space(variables)
 
     def covers(self, trial: "FrozenTrial") -> bool:
         """Whether the space has each of the trial's parameters, with its range, switched on."""
@@ -96,7 +90,7 @@ class Shape:
         """With random values for the parameters that a trial never asked for."""
         if self.active(params) <= params.keys():
             return params
-        space = Shape(self.distributions, {}).space()
+        space = StudyShape(self.distributions, {}).space()
         return space.decode(space.layout.sample(1, np.random.default_rng(seed)))[0] | params
 
     def write(self, params: Params, name: str, distribution: "BaseDistribution") -> Any:
@@ -123,6 +117,8 @@ def _searchable(distribution: Any) -> bool:
 
 
 def _variable(distribution: Any) -> Variable:
+    if distribution is None:
+        return Real(0, 1)
     if hasattr(distribution, "choices"):
         return Categorical(range(len(distribution.choices)))
     kind = Integer if isinstance(distribution.low, int) else Real

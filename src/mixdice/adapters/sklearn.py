@@ -139,7 +139,7 @@ class MixdiceSearchCV(BaseSearchCV):
         width = self.batch or max(1, effective_n_jobs(self.n_jobs) // folds)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         study = Study(space, "max", budget=self.n_iter, method=self.method, seed=seed, batch=width)
-        rounds = _Rounds(evaluate_candidates, self.cv)
+        rounds = _CrossValidation(evaluate_candidates, self.cv)
         with self._task(callback_ctx, "search", math.ceil(self.n_iter / width)) as search:
             while trials := study.ask(min(width, self.n_iter - len(rounds.candidates))):
                 with self._task(search, "round", None) as context:
@@ -191,7 +191,7 @@ class _SameSplits:
         return self._splits
 
 
-class _Rounds:
+class _CrossValidation:
     """Cross-validates candidates a few at a time, as if they had all been given at once."""
 
     def __init__(self, evaluate: Callable[..., Any], cv: Any) -> None:

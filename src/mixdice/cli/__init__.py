@@ -28,7 +28,7 @@ _sheet = click.argument("sheet", type=_EXISTING, required=False)
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-class _Group(click.Group):
+class _CommandGroup(click.Group):
     """Shows errors and warnings as messages. Only an error in the user's code has a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -73,7 +73,7 @@ def _sheet_options(command: _Command) -> _Command:
     return with_options
 
 
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_CommandGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="mixdice")
 def main() -> None:
     """Find the best settings of a program, a function or an experiment.

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from mixdice._util import files
+from mixdice._util.arguments import check_choice
 from mixdice.engine.method import Method
 from mixdice.errors import InputError, nearest
 from mixdice.methods import as_method
@@ -80,6 +81,8 @@ class Config:
 
 
 def load(path: Path) -> Config:
+    if path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx"):
+        raise InputError(f"Expected a study.toml, which describes the variables, not {path}.")
     data = files.read_bytes(path, MAX_MEGABYTES)
     try:
         return _config(path, _checked(_parse(data), _KEYS, "", ["variables"]))
@@ -147,10 +150,9 @@ def _variable(name: str, entry: Any) -> Variable:
         raise InputError(f'write {where[:-1]} as in {{ type = "real", low = 0, high = 1 }}.')
     kinds, shared = Variable.kinds, {"type": str, "size": int, "when": _Table}
     any_kind = {key: x for kind in kinds.values() for key, x in kind.config_keys.items()}
-    word = _checked(entry, shared | any_kind, where, ["type"])["type"]
-    if word.lower() not in kinds:
-        raise InputError(f"{where}type cannot be {word!r}. {nearest(word, kinds)}")
-    kind = kinds[word.lower()]
+    word = _checked(entry, shared | any_kind, where, ["type"])["type"].lower()
+    check_choice(f"{where}type", word, list(kinds))
+    kind = kinds[word]
     required = [x.name for x in dataclasses.fields(kind) if x.default is dataclasses.MISSING]
     _checked(entry, {**kind.config_keys, **shared}, where, required)
     return kind(**{key: value for key, value in entry.items() if key != "type"})

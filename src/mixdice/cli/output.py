@@ -95,16 +95,7 @@ def _counts(result: Result, budget: int | None) -> list[str]:
 def _best(result: Result) -> list[str]:
     best = result.best_trial
     if best is None:
-        if result.nearest_miss is None:
-            return ["There is no feasible result."]
-        trial, broken = result.nearest_miss
-        title = f"The nearest miss{f' (trial {trial.id})' * bool(result.evaluations)}:"
-        return [
-            "There is no feasible result.",
-            title,
-            *_table(trial.params),
-            f"{printable(broken)}.",
-        ]
+        return ["There is no feasible result.", *_nearest_miss(result)]
     if len(result.objectives) > 1:
         lines, title, values = _front(result.pareto), "Most balanced settings", result.value
     else:
@@ -119,6 +110,14 @@ def _best(result: Result) -> list[str]:
             size = "unknown, with one reading" if math.isnan(error) else f"{error:.2g}"
             outputs[name] += f" (standard error {size})"
     return [*lines, title, *_table(best.params), heading, *_table(outputs)]
+
+
+def _nearest_miss(result: Result) -> list[str]:
+    if result.nearest_miss is None:
+        return []
+    trial, broken = result.nearest_miss
+    title = f"The nearest miss{f' (trial {trial.id})' * bool(result.evaluations)}:"
+    return [title, *_table(trial.params), f"{printable(broken)}."]
 
 
 def _front(front: list[Trial]) -> list[str]:

@@ -8,9 +8,8 @@ from typing import Any
 import click
 
 from mixdice._util import files
-from mixdice.cli import config as configuration
 from mixdice.cli import objective, output
-from mixdice.cli.config import Config
+from mixdice.cli.config import Config, load
 from mixdice.cli.printing import use_study_file
 from mixdice.errors import InputError, StorageError, warn
 from mixdice.sheets.records import Record
@@ -32,7 +31,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
     if is_study_file and sheet is None:
         use_study_file(path)
         return _with_doubts(Study.load(path))
-    config = load_config(path)
+    config = load(path)
     files.refuse_overwrite(out, config.storage, config.earlier_sheet)
     if sheet is not None:
         read = Sheet(sheet, config.space, config.goals, options)
@@ -69,12 +68,6 @@ def _as_configured(config: Config) -> Study:
 def _with_doubts(study: Study) -> Study:
     output.show_doubts(study.result(), study.given)
     return study
-
-
-def load_config(path: Path) -> Config:
-    if path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx"):
-        raise InputError(f"Expected a study.toml, which describes the variables, not {path}.")
-    return configuration.load(path)
 
 
 def initial(config: Config, options: SheetOptions, besides: Path | None = None) -> Any:

@@ -12,30 +12,11 @@ from mixdice.space import Binary, Integer, Real, Space, Variable
 
 # bbob-mixint multiplies each of the 24 bbob functions by ten to this power (Tušar et al., 2019).
 _MIXINT_POWERS = (
-    0,
-    -3,
-    -1,
-    -1,
-    0,
-    -2,
-    0,
-    -2,
-    -2,
-    -3,
-    -2,
-    -4,
-    -1,
-    0,
-    -1,
-    0,
-    1,
-    0,
-    1,
-    -1,
-    0,
-    0,
-    1,
-    -1,
+    *(0, -3, -1, -1, 0),  # f1 to f5: separable
+    *(-2, 0, -2, -2),  # f6 to f9: moderately conditioned
+    *(-3, -2, -4, -1, 0),  # f10 to f14: ill-conditioned
+    *(-1, 0, 1, 0, 1),  # f15 to f19: multimodal, with global structure
+    *(-1, 0, 0, 1, -1),  # f20 to f24: multimodal, with little
 )
 
 

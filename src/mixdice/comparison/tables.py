@@ -1,7 +1,7 @@
 """A comparison as data frames."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
@@ -80,11 +80,9 @@ def wins(problems: Mapping[str, Scores], methods: list[str], alpha: float | None
     return pd.DataFrame(rows, index=methods, columns=methods)
 
 
-def _better_medians(scores: Scores) -> list[tuple[str, str]]:
-    found = []
+def _better_medians(scores: Scores) -> Iterator[tuple[str, str]]:
     for first, second in combinations(scores.curves, 2):
         if seeds := scores.shared_seeds([first, second]):
             one, other = (np.median(scores.finals(method, seeds)) for method in (first, second))
             if not np.isclose(one, other, rtol=1e-10, atol=0):
-                found.append((first, second) if one < other else (second, first))
-    return found
+                yield (first, second) if one < other else (second, first)

@@ -102,6 +102,7 @@ class Evaluator(ABC):
         self.objective = objective
         self.interrupts = Interrupts()
         self._waiting: deque[Job] = deque()
+        self._running: dict[Any, Job] = {}  # by the worker or the future that has it
 
     def __enter__(self) -> Self:
         self._installed = self.interrupts.install()
@@ -113,7 +114,7 @@ class Evaluator(ABC):
 
     def __len__(self) -> int:
         """Jobs submitted and not yet collected."""
-        return len(self._waiting)
+        return len(self._waiting) + len(self._running)
 
     @property
     def waiting(self) -> int:
@@ -149,25 +150,17 @@ class Inline(Evaluator):
 class Parallel(Evaluator):
     """Keeps up to `width` jobs running elsewhere."""
 
-    def __len__(self) -> int:
-        return len(self._waiting) + self._running()
-
     def submit(self, jobs: list[Job], *, first: bool = False) -> None:
         super().submit(jobs, first=first)
-        while self._waiting and self._running() < self.width:
+        while self._waiting and len(self._running) < self.width:
             self._start(self._waiting.popleft())
 
     def collect(self) -> Iterator[Done]:
         try:
             with self.interrupts:
                 self._wait()
-        except KeyboardInterrupt:
+        finally:  # what has finished is kept, also after Ctrl-C
             yield from self._finished()
-            raise
-        yield from self._finished()
-
-    @abstractmethod
-    def _running(self) -> int: ...
 
     @abstractmethod
     def _start(self, job: Job) -> None: ...

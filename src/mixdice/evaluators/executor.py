@@ -33,21 +33,17 @@ class _Futures(Parallel):
         self._executor, self._timeout = executor, timeout
         # Executor has no public size; the standard library's and loky's keep it here.
         self.width = workers if workers > 1 else getattr(executor, "_max_workers", 1)
-        self._jobs: dict[Any, tuple[Job, float]] = {}
-        self._done: SimpleQueue[Any] = SimpleQueue()
+        self._done: SimpleQueue[tuple[Any, float]] = SimpleQueue()  # with when each started
 
     def __exit__(self, *error: object) -> None:
-        for future in self._jobs:
+        for future in self._running:
             future.cancel()
         super().__exit__(*error)
 
-    def _running(self) -> int:
-        return len(self._jobs)
-
     def _start(self, job: Job) -> None:
         future = self._submit(Portable(_evaluate, self.objective, job, self._timeout))
-        self._jobs[future] = job, monotonic()
-        future.add_done_callback(self._done.put)
+        self._running[future], started = job, monotonic()
+        future.add_done_callback(lambda done: self._done.put((done, started)))
 
     def _submit(self, work: Portable) -> Any:
         try:
@@ -62,8 +58,8 @@ class _Futures(Parallel):
     def _finished(self) -> Iterator[Done]:
         fatal: MixdiceError | None = None
         while not self._done.empty():
-            future = self._done.get()
-            job, started = self._jobs.pop(future)
+            future, started = self._done.get()
+            job = self._running.pop(future)
             answer = (
                 CancelledError() if future.cancelled() else future.exception() or future.result()
             )
@@ -83,13 +79,13 @@ class _Dask(_Futures):
     def __init__(self, objective: Any, client: Any, workers: int, timeout: float | None) -> None:
         # This executor downloads results side by side; a Dask future's callbacks take turns.
         super().__init__(objective, client.get_executor(pure=False), workers, timeout)
-        self._client, self._janitor = client, ThreadPoolExecutor(1)
+        self._client, self._cleanup = client, ThreadPoolExecutor(1)
         self._elastic, self._counted_at = workers == 1, -_LOOK_SECONDS
         self._count_threads()
 
     def __exit__(self, *error: object) -> None:
         super().__exit__(*error)
-        self._janitor.shutdown()
+        self._cleanup.shutdown()
 
     def _count_threads(self) -> None:
         """Clusters grow and shrink, as when queued jobs start."""
@@ -106,7 +102,7 @@ class _Dask(_Futures):
 
         name = f"mixdice-{uuid.uuid4().hex}"
         future = self._executor.submit(_once, name, work)
-        future.add_done_callback(lambda _: self._janitor.submit(Event(name, self._client).clear))
+        future.add_done_callback(lambda _: self._cleanup.submit(Event(name, self._client).clear))
         return future
 
 

@@ -7,7 +7,6 @@ and do not say which process ran the job, whose children must go too.
 import math
 import multiprocessing
 import os
-import signal
 from collections.abc import Iterator
 from multiprocessing.connection import wait
 from time import monotonic
@@ -17,7 +16,7 @@ import cloudpickle
 
 from mixdice.errors import Abort, InputError, MixdiceError
 from mixdice.evaluators.base import Done, Job, Parallel
-from mixdice.evaluators.worker import Portable, kill_tree, serve
+from mixdice.evaluators.worker import Portable, ending, kill_tree, serve
 from mixdice.trials.goals import Failure
 
 MAX_WORKERS = 1024
@@ -33,12 +32,10 @@ class _Worker:
         self.process = multiprocessing.Process(target=target, args=(theirs,), daemon=False)
         self.process.start()
         theirs.close()
-        self.job: Job | None = None
         self.ready = False
         self.started = math.inf  # when its job did; starting the process does not count
 
     def give(self, job: Job) -> None:
-        self.job = job
         if self.ready:
             self.started = monotonic()
             self.connection.send_bytes(cloudpickle.dumps(job))
@@ -57,67 +54,63 @@ class Processes(Parallel):
             raise InputError(f"workers is {workers}; the limit is {MAX_WORKERS}. Use an executor.")
         self.width, self._timeout = workers, timeout or math.inf
         self._idle: list[_Worker] = []
-        self._busy: list[_Worker] = []
 
     def __exit__(self, *error: object) -> None:
-        for worker in self._idle + self._busy:
+        for worker in [*self._idle, *self._running]:
             worker.kill()
         super().__exit__(*error)
-
-    def _running(self) -> int:
-        return len(self._busy)
 
     def _start(self, job: Job) -> None:
         while self._idle and not self._idle[-1].process.is_alive():
             self._idle.pop().kill()
         threads = max(1, (os.cpu_count() or 1) // self.width)
-        self._busy.append(self._idle.pop() if self._idle else _Worker(self.objective, threads))
-        self._busy[-1].give(job)
+        worker = self._idle.pop() if self._idle else _Worker(self.objective, threads)
+        self._running[worker] = job
+        worker.give(job)
 
     def _wait(self) -> None:
-        deadline = min(worker.started for worker in self._busy) + self._timeout
-        wait(
-            [worker.connection for worker in self._busy],
-            min(_CHECK_SECONDS, deadline - monotonic()),
-        )
+        deadline = min(worker.started for worker in self._running) + self._timeout
+        self._readable(min(_CHECK_SECONDS, deadline - monotonic()))
+
+    def _readable(self, seconds: float) -> list[Any]:
+        return wait([worker.connection for worker in self._running], seconds)
 
     def _finished(self) -> Iterator[Done]:
-        readable = wait([worker.connection for worker in self._busy], 0)
-        for worker in list(self._busy):
-            job, seconds = worker.job, monotonic() - worker.started
-            assert job is not None
+        readable = self._readable(0)
+        for worker, job in list(self._running.items()):
+            seconds = monotonic() - worker.started
             if worker.connection in readable or not worker.process.is_alive():
                 try:
                     message = _receive(worker)
                 except (EOFError, OSError):
-                    yield job, self._bury(worker), max(seconds, 0.0)
+                    yield job, self._remove_dead(worker), max(seconds, 0.0)
                     continue
                 if message is None:
                     worker.ready = True
                     worker.give(job)
                     continue
-                self._busy.remove(worker)
+                del self._running[worker]
                 self._idle.append(worker)
                 if isinstance(message[0], Abort):
                     raise message[0]
                 yield job, message[0], message[1]
             elif seconds > self._timeout:
-                self._busy.remove(worker)
+                del self._running[worker]
                 worker.kill()
                 yield job, Failure(f"timeout: no result after {self._timeout:g} s"), seconds
 
-    def _bury(self, worker: _Worker) -> Failure:
-        self._busy.remove(worker)
+    def _remove_dead(self, worker: _Worker) -> Failure:
+        del self._running[worker]
         worker.process.join(_CHECK_SECONDS)  # for its own exit code
         worker.kill()
         code = worker.process.exitcode or 0
-        cause = f"exit code {code}" if code >= 0 else f"signal {-code}, {signal.strsignal(-code)}"
         if not worker.ready and code > 0:
             raise MixdiceError(
-                f"A worker could not start ({cause}); its own error is above. Where processes are "
-                "spawned, a script must start the run under `if __name__ == '__main__':`."
+                f"A worker could not start ({ending(code)}); its own error is above. Where "
+                "processes are spawned, a script must start the run under "
+                "`if __name__ == '__main__':`."
             )
-        return Failure(f"the worker died ({cause})")
+        return Failure(f"the worker died, {ending(code)}")
 
 
 def _receive(worker: _Worker) -> Any:

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -19,27 +20,17 @@ from mixdice.evaluators.base import call
 from mixdice.trials.goals import Failure
 
 
-class Portable:
+class Portable(partial[Any]):
     """A function that can be pickled even if it is a lambda or comes from a notebook.
 
     Threads and forked processes never pickle it, so there it may hold anything.
     """
 
-    def __init__(self, function: Any, *arguments: Any) -> None:
-        self._call = function, arguments
-
-    def __call__(self, *more: Any) -> Any:
-        function, arguments = self._call
-        return function(*arguments, *more)
-
-    def __getstate__(self) -> bytes:
+    def __reduce__(self) -> tuple[Any, ...]:
         try:
-            return cloudpickle.dumps(self._call)
+            return cloudpickle.loads, (cloudpickle.dumps(partial(self.func, *self.args)),)
         except Exception as error:
             raise InputError(f"The objective cannot be sent to a worker: {error}") from error
-
-    def __setstate__(self, state: bytes) -> None:
-        self._call = cloudpickle.loads(state)
 
 
 def serve(objective: Any, threads: int, connection: Connection) -> None:
@@ -76,6 +67,13 @@ def kill_tree(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
     if pid == os.getpid():
         os._exit(1)
+
+
+def ending(status: int) -> str:
+    """How a process ended, in words."""
+    if status >= 0:
+        return f"exit status {status}"
+    return f"killed by signal {-status} ({signal.strsignal(-status)})"
 
 
 def _answer(objective: Any, job: Any) -> bytes:

@@ -1,14 +1,13 @@
 """Problems read from the files in which benchmark libraries publish them."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.errors import InputError
+from mixdice.errors import InputError, warn
 from mixdice.problems.combinatorial import satisfiability
 from mixdice.problems.problem import Problem
 from mixdice.space import Binary, Space
@@ -75,7 +74,7 @@ def read_cnf(path: str | os.PathLike[str], satisfiable: bool = False) -> Problem
     if not clauses[-1]:
         clauses.pop()
     if len(clauses) != count:  # published files miscount, and solvers read them all the same
-        warnings.warn(f"{path} announces {count} clauses and has {len(clauses)}.", stacklevel=2)
+        warn(f"{path} announces {count} clauses and has {len(clauses)}.")
     return satisfiability(Path(path).stem, d, clauses, len(clauses) if satisfiable else None)
 
 

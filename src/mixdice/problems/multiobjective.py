@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from mixdice._util.arguments import positive_number, whole_number
+from mixdice._util.arguments import check_choice, positive_number, whole_number
 from mixdice._util.arrays import Array
-from mixdice.errors import InputError
 from mixdice.problems.mixed import BOUND, MixedBox
 from mixdice.problems.problem import Problem
 
@@ -27,8 +26,7 @@ def zdt(number: int, dr: int, do: int = 0, dn: int = 0, levels: int = 5, seed: i
         levels: The number of levels of each ordinal and nominal.
         seed: Moves the optimum and shuffles the labels.
     """
-    if number not in (1, 2, 3, 4):
-        raise InputError(f"number must be 1, 2, 3 or 4, not {number!r}.")
+    check_choice("number", number, (1, 2, 3, 4))
 
     def formula(position: Array, offsets: Array) -> list[Array]:
         f1 = position[:, 0]

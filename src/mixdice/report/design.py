@@ -15,7 +15,7 @@ _GRID = 128
 _BEYOND = 0.3
 
 
-class Table(NamedTuple):
+class Design(NamedTuple):
     grids: list[Array]  # for each column, the point at each of its levels
     bases: list[anova.Basis]
     levels: Array  # (trials, columns); -1 where a variable is switched off
@@ -57,7 +57,7 @@ def _coordinates(result: Result, rows: Array) -> Array:
     return features.coordinates(result.space, result.history.points[rows].astype(float))
 
 
-def tabulate(space: Space, points: Array) -> Table:
+def tabulate(space: Space, points: Array) -> Design:
     layout, active = space.layout, space.conditions.mask(points)
     degree = int(np.clip(600 // len(layout), 2, 8))
     grids, bases, levels = [], [], np.full(points.shape, -1)
@@ -70,7 +70,7 @@ def tabulate(space: Space, points: Array) -> Table:
         levels[on, column] = np.searchsorted(grid[:-1] / 2 + grid[1:] / 2, seen[on])
         grids.append(grid)
         bases.append(basis)
-    return Table(grids, bases, levels)
+    return Design(grids, bases, levels)
 
 
 def _ordered(column: Layout, seen: Array, degree: int) -> tuple[Array, anova.Basis]:

@@ -11,7 +11,7 @@ from mixdice._util.blas import OneThread
 from mixdice.errors import InputError, nearest
 from mixdice.models.regression import anova
 from mixdice.models.regression.transforms import capped, ordinary
-from mixdice.report.design import Table, spread_out, tabulate
+from mixdice.report.design import Design, spread_out, tabulate
 from mixdice.space import Space
 from mixdice.study.result import Result
 from mixdice.trials.goals import LARGEST
@@ -24,7 +24,7 @@ _FOLDS, _ENOUGH_HELD_OUT = 5, 200
 _cache: WeakKeyDictionary[Result, dict[str, "Influence"]] = WeakKeyDictionary()
 
 
-class Curve(NamedTuple):
+class EffectCurve(NamedTuple):
     """An output against one column, averaged over all the others."""
 
     points: Array
@@ -42,7 +42,7 @@ class Influence:
     explained: float = 0.0  # R² on trials that the model was not fitted to
     alone: dict[int, float] = field(default_factory=dict)
     pairs: dict[tuple[int, ...], float] = field(default_factory=dict)
-    curves: dict[int, Curve] = field(default_factory=dict)
+    curves: dict[int, EffectCurve] = field(default_factory=dict)
 
     @property
     def rough(self) -> bool:
@@ -93,13 +93,13 @@ def _analyse(result: Result, output: str) -> Influence:
     values = np.clip(measured[rows], -LARGEST, LARGEST)
     if not np.ptp(values):
         return Influence(output, rows, "The trials all gave the same value.")
-    table = tabulate(result.space, history.points[rows].astype(float))
-    if not any(len(basis.prior) for basis in table.bases):
+    design = tabulate(result.space, history.points[rows].astype(float))
+    if not any(len(basis.prior) for basis in design.bases):
         return Influence(output, rows, "The trials all have the same settings.")
-    check = _cross_validate(table, values)
+    check = _cross_validate(design, values)
     # A few wild values can hide all the rest; in a converged search they are the best evidence.
     if check.explained < 0.7 and (capped(values) != values).any():
-        check = max(check, _cross_validate(table, capped(values)), key=lambda x: x.explained)
+        check = max(check, _cross_validate(design, capped(values)), key=lambda x: x.explained)
     # Among few trials, a good score can be luck.
     if check.explained < min(0.9, 3.5 / np.sqrt(len(rows))):
         doubt = (
@@ -107,16 +107,16 @@ def _analyse(result: Result, output: str) -> Influence:
             f"{max(check.explained, 0):.0%} of the variation in trials that it has not seen."
         )
         return Influence(output, rows, doubt, check.explained)
-    effects = anova.fit(table.bases, table.levels, check.values)
-    shares = _shares(result.space, table, effects, check.explained)
-    alone = {column: shares.get((column,), 0.0) for column in range(len(table.grids))}
+    effects = anova.fit(design.bases, design.levels, check.values)
+    shares = _shares(result.space, design, effects, check.explained)
+    alone = {column: shares.get((column,), 0.0) for column in range(len(design.grids))}
     faint = min(0.01, 0.1 / len(alone))
     pairs = {key: x for key, x in shares.items() if key in check.pairs and x >= faint}
-    curves = _curves(table, effects, check)
+    curves = _curves(design, effects, check)
     return Influence(output, rows, None, check.explained, alone, pairs, curves)
 
 
-def _cross_validate(table: Table, values: Array) -> _Check:
+def _cross_validate(design: Design, values: Array) -> _Check:
     """Over as many folds as it takes to judge."""
     # In two steps, because the square of a large value overflows.
     centre, span = np.median(values), np.ptp(values)
@@ -127,8 +127,8 @@ def _cross_validate(table: Table, values: Array) -> _Check:
     pairs: list[set[tuple[int, ...]]] = []
     for fold in range(_FOLDS):
         held = folds == fold
-        effects = anova.fit(table.bases, table.levels[~held], values[~held])
-        errors += (values[held] - effects.predict(table.levels[held])).tolist()
+        effects = anova.fit(design.bases, design.levels[~held], values[~held])
+        errors += (values[held] - effects.predict(design.levels[held])).tolist()
         pairs.append({columns for columns in effects.tables if len(columns) == 2})
         if len(errors) >= _ENOUGH_HELD_OUT:
             break
@@ -136,19 +136,19 @@ def _cross_validate(table: Table, values: Array) -> _Check:
     return _Check(values, centre, scale, explained, set.intersection(*pairs))
 
 
-def _curves(table: Table, effects: anova.Effects, check: _Check) -> dict[int, Curve]:
-    residuals = check.scale * (check.values - effects.predict(table.levels))
+def _curves(design: Design, effects: anova.Effects, check: _Check) -> dict[int, EffectCurve]:
+    residuals = check.scale * (check.values - effects.predict(design.levels))
     curves = {}
-    for column, (grid, levels) in enumerate(zip(table.grids, table.levels.T)):
+    for column, (grid, levels) in enumerate(zip(design.grids, design.levels.T)):
         effect = effects.tables.get((column,), np.zeros(len(grid) + 1))
         curve = check.centre + check.scale * (effects.mean + effect)
         tried = slice(levels[levels >= 0].min(initial=len(grid)), levels.max() + 1)
-        curves[column] = Curve(grid[tried], curve[tried], curve[levels] + residuals)
+        curves[column] = EffectCurve(grid[tried], curve[tried], curve[levels] + residuals)
     return curves
 
 
 def _shares(
-    space: Space, table: Table, effects: anova.Effects, explained: float
+    space: Space, design: Design, effects: anova.Effects, explained: float
 ) -> dict[tuple[int, ...], float]:
     """Each effect's variance over the space, scaled so that they add up to `explained`."""
     samples = 2000 if space.conditions.names else 1
@@ -157,7 +157,7 @@ def _shares(
     for columns, effect in effects.tables.items():
         squares = effect**2
         for column in columns:
-            squares = table.bases[column].mass @ squares[:-1]
+            squares = design.bases[column].mass @ squares[:-1]
         variances[columns] = float(squares * active[:, columns].all(axis=1).mean())
     total = sum(variances.values()) or 1.0
     return {columns: explained * variance / total for columns, variance in variances.items()}

@@ -5,7 +5,7 @@ import re
 from mixdice.errors import InputError
 from mixdice.sheets.cells import Cell, folded, is_blank, readings
 from mixdice.sheets.records import OUTDATED, is_result_word
-from mixdice.sheets.table import Row, Table
+from mixdice.sheets.table import Row, SheetTable
 from mixdice.space import Space
 from mixdice.space.labels import Binary, Labelled
 
@@ -20,7 +20,7 @@ _UNIT = re.compile(r"1/|[-–—]+$|[^\d#+\-−.,<>~≈?]")  # and not 25 °C, <
 _NO_UNIT = re.compile(r"[-–—]+|\(.*\)|\[.*\]")
 
 
-def asides(table: Table, space: Space) -> list[int]:
+def skipped_rows(table: SheetTable, space: Space) -> list[int]:
     """Their numbers."""
     columns = _Columns(table, space)
     found = [
@@ -35,7 +35,7 @@ def asides(table: Table, space: Space) -> list[int]:
 
 
 class _Columns:
-    def __init__(self, table: Table, space: Space) -> None:
+    def __init__(self, table: SheetTable, space: Space) -> None:
         places = list(table.places.values())
         self._settings, self._results = places[: len(space.layout)], places[len(space.layout) :]
         self._always: list[int] = []  # the settings that every experiment has

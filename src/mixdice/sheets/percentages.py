@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from mixdice.errors import InputError
 from mixdice.sheets.cells import Numbers, is_percentage
-from mixdice.sheets.table import Table
+from mixdice.sheets.table import SheetTable
 from mixdice.space import Space
 from mixdice.space.numeric import Number
 from mixdice.trials.goals import Goals
 
 
-def refuse_doubtful(table: Table, space: Space, goals: Goals, numbers: Numbers) -> None:
+def refuse_doubtful(table: SheetTable, space: Space, goals: Goals, numbers: Numbers) -> None:
     columns = list(table.places)
     for name, variable in space.variables.items():
         if isinstance(variable, Number):
@@ -27,7 +27,7 @@ def refuse_doubtful(table: Table, space: Space, goals: Goals, numbers: Numbers) 
             _compare(column, shares, bounds, "has the bound")
 
 
-def _shares(table: Table, column: str, numbers: Numbers) -> dict[int, float]:
+def _shares(table: SheetTable, column: str, numbers: Numbers) -> dict[int, float]:
     """A column's percentages by row, less 0%, which has only one meaning."""
     return {
         number: share

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixdice.errors import InputError
 from mixdice.sheets.cells import Cell, Labels, NoValue, Numbers, folded, is_blank
-from mixdice.sheets.table import Table
+from mixdice.sheets.table import SheetTable
 from mixdice.space import Integer, Params, Space, Variable
 from mixdice.space.labels import Labelled
 from mixdice.trials.goals import Failure, Goals
@@ -27,7 +27,7 @@ class Record(NamedTuple):
     outcome: dict[str, float] | Failure | None  # None while it is pending
 
 
-def number_cells(table: Table, space: Space) -> Iterator[Cell]:
+def number_cells(table: SheetTable, space: Space) -> Iterator[Cell]:
     """The cells that show how the sheet writes numbers."""
     words = {
         column
@@ -38,7 +38,7 @@ def number_cells(table: Table, space: Space) -> Iterator[Cell]:
     return (cell for name in table.places if name not in words for cell in table.column(name))
 
 
-def read_records(table: Table, space: Space, goals: Goals, numbers: Numbers) -> list[Record]:
+def read_records(table: SheetTable, space: Space, goals: Goals, numbers: Numbers) -> list[Record]:
     everywhere = np.arange(len(table.rows))
     outputs = [
         _read_column(table, column, everywhere, partial(_result, numbers))
@@ -66,7 +66,7 @@ def variable_cells(space: Space, params: Params) -> list[Any]:
     return cells
 
 
-def _read_params(table: Table, space: Space, numbers: Numbers) -> list[Params]:
+def _read_params(table: SheetTable, space: Space, numbers: Numbers) -> list[Params]:
     params: list[Params] = [{} for _ in table.rows]
     points = np.zeros((len(params), len(space.layout)))
     names = space.column_names
@@ -84,7 +84,7 @@ def _read_params(table: Table, space: Space, numbers: Numbers) -> list[Params]:
     return params
 
 
-def _read_column(table: Table, name: str, rows: Any, read: Callable[[Cell], Any]) -> list[Any]:
+def _read_column(table: SheetTable, name: str, rows: Any, read: Callable[[Cell], Any]) -> list[Any]:
     cells, values = table.column(name), []
     for row in rows.tolist():
         try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from mixdice._util import files
 from mixdice.errors import InputError
 from mixdice.sheets import locks, outputs, percentages, table, text, workbook
-from mixdice.sheets.asides import asides
+from mixdice.sheets.asides import skipped_rows
 from mixdice.sheets.cells import Numbers, folded, is_blank
 from mixdice.sheets.records import PENDING, number_cells, read_records, variable_cells
 from mixdice.sheets.table import Row
@@ -34,23 +34,20 @@ class Sheet:
         self.path, self._space = path, space
         self._data = self._read_bytes()
         self._worksheet: workbook.Worksheet | None = None
-        self.dialect = replace(dialect_for(path), encoding=options.encoding)
+        self.dialect = _dialect_for(path, Dialect(encoding=options.encoding))
         names = table.column_names(space, goals.names)
         with self._naming_place():
             found = self._read_table(names, options)
             self._table, self._is_new = found or table.empty_table(names), found is None
-            self.skipped = asides(self._table, space)
+            self.skipped = skipped_rows(self._table, space)
             for number in self.skipped:
                 del self._table.rows[number]
             cells = number_cells(self._table, space)
             numbers = Numbers(cells, self.dialect.decimal, options.decimal)
             percentages.refuse_doubtful(self._table, space, goals, numbers)
             self.records = read_records(self._table, space, goals, numbers)
+        self.header = self._table.header
         self.dialect = replace(self.dialect, decimal=numbers.decimal)
-
-    @property
-    def header(self) -> Row:
-        return self._table.header
 
     @property
     def listed(self) -> set[int]:
@@ -100,7 +97,7 @@ class Sheet:
     def _read_bytes(self) -> bytes:
         return files.read_bytes(self.path, table.MAX_MEGABYTES) if self.path.exists() else b""
 
-    def _read_table(self, names: list[str], options: SheetOptions) -> table.Table | None:
+    def _read_table(self, names: list[str], options: SheetOptions) -> table.SheetTable | None:
         if self.path.suffix.lower() in _OTHER_WORKBOOKS:
             raise InputError("only CSV, TSV and xlsx are read. Save it as one of those.")
         if not self._data:
@@ -112,10 +109,9 @@ class Sheet:
         return found
 
 
-def dialect_for(path: Path | None, like: Dialect | None = None) -> Dialect:
+def _dialect_for(path: Path, like: Dialect) -> Dialect:
     """The dialect of a new file: that of `like`, but with tabs if its name says so."""
-    like = like or Dialect()
-    return replace(like, delimiter="\t") if path and path.suffix.lower() == ".tsv" else like
+    return replace(like, delimiter="\t") if path.suffix.lower() == ".tsv" else like
 
 
 def file_bytes(path: Path, rows: Iterable[Row], dialect: Dialect) -> bytes:
@@ -124,4 +120,4 @@ def file_bytes(path: Path, rows: Iterable[Row], dialect: Dialect) -> bytes:
         raise InputError(f"{path} cannot be written. Choose a name in .csv, .tsv or .xlsx.")
     if path.suffix.lower() == ".xlsx":
         return workbook.new(rows)
-    return dialect_for(path, dialect).file(rows)
+    return _dialect_for(path, dialect).file(rows)

@@ -26,7 +26,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Table:
+class SheetTable:
     header: Row
     places: dict[str, int]
     rows: dict[int, Row]  # by the number that a spreadsheet shows; none shorter than the header
@@ -44,8 +44,8 @@ def column_names(space: Space, outputs: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def empty_table(names: list[str]) -> Table:
-    return Table(list(names), {name: place for place, name in enumerate(names)}, {})
+def empty_table(names: list[str]) -> SheetTable:
+    return SheetTable(list(names), {name: place for place, name in enumerate(names)}, {})
 
 
 def find_header(grid: Iterable[Row], names: Sequence[str]) -> Header:
@@ -71,7 +71,7 @@ def likeness(header: Header) -> tuple[int, int]:
     return len(header.places), sum(not is_blank(cell) for cell in header.cells)
 
 
-def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> Table:
+def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> SheetTable:
     for name in names:
         if name not in header.places:
             taken = {place for places in header.places.values() for place in places}
@@ -96,7 +96,7 @@ def table_under(header: Header, grid: list[Row], names: Sequence[str]) -> Table:
         repeated = all(row[place] == header.cells[place] for place in places.values())
         if not empty and not repeated:
             rows[number] = row
-    return Table(header.cells, places, rows)
+    return SheetTable(header.cells, places, rows)
 
 
 def check_size(rows: int = 0, cells: int = 0) -> None:

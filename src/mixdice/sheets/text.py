@@ -3,13 +3,14 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 from mixdice.errors import InputError
 from mixdice.sheets import table
 from mixdice.sheets.cells import is_blank, readings, written
-from mixdice.sheets.table import Header, Row, Table
+from mixdice.sheets.table import Header, Row, SheetTable
 
 _DELIMITERS = ",;\t|"
 _BOM = "\ufeff"
@@ -56,7 +57,7 @@ def decode(data: bytes, encoding: str) -> str:
         ) from None
 
 
-def read(data: bytes, names: list[str], blank: Dialect) -> tuple[Table | None, Dialect]:
+def read(data: bytes, names: list[str], blank: Dialect) -> tuple[SheetTable | None, Dialect]:
     """The table, unless the file has none yet, and the way it is written."""
     whole = decode(data, blank.encoding)
     text = whole.removeprefix(_BOM)
@@ -99,15 +100,11 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
 
 def _delimiter(text: str, names: list[str]) -> tuple[str, Header]:
     """The one that yields the known names."""
-    headers = {mark: _header(text, mark, names) for mark in _DELIMITERS}
+    headers = dict.fromkeys(_DELIMITERS, Header(0, [], {}))
+    for delimiter in _DELIMITERS:
+        with suppress(csv.Error):
+            headers[delimiter] = table.find_header(_rows(text, delimiter), names)
     return max(headers.items(), key=lambda item: table.likeness(item[1]))
-
-
-def _header(text: str, delimiter: str, names: list[str]) -> Header:
-    try:
-        return table.find_header(_rows(text, delimiter), names)
-    except csv.Error:
-        return Header(0, [], {})
 
 
 def _grid(text: str, delimiter: str) -> list[Row]:
@@ -122,7 +119,7 @@ def _grid(text: str, delimiter: str) -> list[Row]:
     raise InputError(f'row {len(grid) + 1} has a quote (") that is never closed{cause}. Remove it.')
 
 
-def _refuse_long_rows(found: Table, delimiter: str) -> None:
+def _refuse_long_rows(found: SheetTable, delimiter: str) -> None:
     """Their cells may have slipped into other columns, as an unquoted 1,5 makes them."""
     width = len(found.header)
     long_rows = {number: row for number, row in found.rows.items() if len(row) > width}

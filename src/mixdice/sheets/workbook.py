@@ -18,7 +18,7 @@ from mixdice.errors import InputError, MixdiceError, StorageError, nearest
 from mixdice.sheets import formulas, table, xlsx
 from mixdice.sheets.cells import Cell, NoValue, Percentage, is_blank
 from mixdice.sheets.records import is_result_word
-from mixdice.sheets.table import Header, Row, Table
+from mixdice.sheets.table import Header, Row, SheetTable
 
 MAX_UNPACKED_MEGABYTES = 1000
 SIGNATURE = b"PK\3\4"
@@ -60,11 +60,12 @@ class Worksheet:
         self._header: Header = headers[self.name]
         self._names, self._used = names, 0
 
-    def read(self, settings: int) -> Table | None:
+    def read(self, settings: int) -> SheetTable | None:
         """The table, unless the worksheet is empty. The first `settings` names are variables'."""
         with _refusing_damage():
-            grid, merged = self._book.grid(self.name), self._book.merged(self.name)
-        self._book.release()
+            grid = self._book.grid(self.name)
+            merged = self._book.sheet(self.name).merged_cell_ranges
+        self._book.loaded.clear()  # frees calamine's copy of the cells
         self._used = next((n for n in range(len(grid), 0, -1) if _has_content(grid[n - 1])), 0)
         if not self._used:
             return None
@@ -138,7 +139,7 @@ class _Book:
             raise zipfile.BadZipFile
         self.parts = xlsx.worksheet_parts(self.archive)
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        self._sheets: dict[str, Any] = {}
+        self.loaded: dict[str, Any] = {}
 
     def source(self, name: str) -> bytes:
         return self.archive.read(self.parts[name])
@@ -166,22 +167,15 @@ class _Book:
             _reach(grid, number, place)[place] = NoValue.UNCALCULATED
         return grid
 
-    def merged(self, name: str) -> list[_Range]:
-        return self._sheet(name).merged_cell_ranges
-
-    def release(self) -> None:
-        """Frees calamine's copy of the cells."""
-        self._sheets.clear()
-
     def _values(self, name: str, count: int | None) -> list[Row]:
-        cells = self._sheet(name).to_python(False, count, preserve_errors=True)
+        cells = self.sheet(name).to_python(False, count, preserve_errors=True)
         return [list(map(_plain, row)) for row in cells]
 
-    def _sheet(self, name: str) -> Any:
-        if name not in self._sheets:
+    def sheet(self, name: str) -> Any:
+        if name not in self.loaded:
             _check_extent(self.source(name))
-            self._sheets[name] = self._book.get_sheet_by_name(name, load_merged_cells=True)
-        return self._sheets[name]
+            self.loaded[name] = self._book.get_sheet_by_name(name, load_merged_cells=True)
+        return self.loaded[name]
 
     def _percent_styles(self) -> list[bytes]:
         if "xl/styles.xml" not in self.archive.namelist():
@@ -230,7 +224,7 @@ def _check_extent(source: bytes) -> None:
         raise InputError(f"{error} It reaches to {cells}, where a cell may be stray.") from None
 
 
-def _unmerge(found: Table, merged: list[_Range], settings: int) -> None:
+def _unmerge(found: SheetTable, merged: list[_Range], settings: int) -> None:
     """A setting holds for the rows that it is merged over; so does `failed`, but not a number."""
     places = list(found.places.values())
     for (top, left), (bottom, right) in merged:

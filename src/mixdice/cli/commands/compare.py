@@ -1,6 +1,7 @@
 """`mixdice compare`. Only click is imported before the command is called."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,14 +20,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--workers", type=click.IntRange(1), default=1, help="Runs at a time.")
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="A folder.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def compare(
-    records: tuple[Path, ...],
-    methods: tuple[str, ...],
-    problems: tuple[str, ...],
-    plots: Path | None,
-    as_json: bool,
-    **options: object,
-) -> None:
+def compare(**arguments: Any) -> None:
     """Compare methods on problems, with tests and plots.
 
     RECORDS are files from an earlier --storage, whose runs are shown too. A problem is one of:
@@ -38,14 +32,6 @@ def compare(
       ioh:BBOB,1,10           an IOH class, function and dimension
       mine.py:make            your function from a seed to a Problem
     """
-    from mixdice.cli.commands.comparing import check_plots, gather, save_plots, show
+    from mixdice.cli.commands.comparing import run_comparison
 
-    if bool(methods) != bool(problems) or not (methods or records):
-        raise click.UsageError("Give methods and problems, as in -m dice -m anneal -p max-sat:50.")
-    if plots:
-        plots.mkdir(parents=True, exist_ok=True)
-        check_plots(plots)
-    comparison = gather(records, methods, problems, options)
-    show(comparison, as_json)
-    if plots:
-        save_plots(comparison, plots)
+    run_comparison(**arguments)

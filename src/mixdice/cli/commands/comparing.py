@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +12,7 @@ import click
 
 from mixdice import problems as built_in
 from mixdice._util import files
+from mixdice._util.arguments import check_choice
 from mixdice.cli.objective import Function
 from mixdice.comparison import Comparison, compare, from_coco, from_ioh
 from mixdice.errors import InputError, nearest
@@ -27,23 +28,29 @@ _PLOTS = ("dimension", "convergence", "runtimes")
 _SOFTWARE = "mixdice compare"
 
 
-def gather(
+def run_comparison(
     records: Sequence[Path],
     methods: Sequence[str],
     problems: Sequence[str],
-    options: Mapping[str, Any],
-) -> Comparison:
-    recorded = Comparison.load(*records)
-    if not methods:
-        return recorded
-    return recorded + compare(
-        {text: Function(Path.cwd(), text) if ":" in text else text for text in methods},
-        {text: _problem(text) for text in problems},
-        **options,
-    )
+    plots: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    if bool(methods) != bool(problems) or not (methods or records):
+        raise click.UsageError("Give methods and problems, as in -m dice -m anneal -p max-sat:50.")
+    if plots:
+        plots.mkdir(parents=True, exist_ok=True)
+        _check_plots(plots)
+    comparison = Comparison.load(*records)
+    if methods:
+        contenders = {text: Function(Path.cwd(), text) if ":" in text else text for text in methods}
+        comparison += compare(contenders, {text: _problem(text) for text in problems}, **options)
+    _show(comparison, as_json)
+    if plots:
+        _save_plots(comparison, plots)
 
 
-def show(comparison: Comparison, as_json: bool) -> None:
+def _show(comparison: Comparison, as_json: bool) -> None:
     table, wins = comparison.table(), comparison.wins(0.05)
     if as_json:
         parts = {
@@ -59,15 +66,15 @@ def show(comparison: Comparison, as_json: bool) -> None:
     click.echo(f"\nProblems on which the row beats the column with p < 0.05:\n{wins.to_string()}")
 
 
-def check_plots(folder: Path) -> None:
+def _check_plots(folder: Path) -> None:
     """Before the runs, which may take hours."""
     chunk = f"tEXtSoftware\0{_SOFTWARE}".encode()  # as PNG stores it
     for name in _PLOTS:
         files.check_output(folder / f"{name}.png", "a plot", lambda x: chunk in x.read_bytes())
 
 
-def save_plots(comparison: Comparison, folder: Path) -> None:
-    check_plots(folder)
+def _save_plots(comparison: Comparison, folder: Path) -> None:
+    _check_plots(folder)
     names = _PLOTS if comparison.has_curves else _PLOTS[:1]
     for name in names:
         figure = getattr(comparison, f"plot_{name}")()
@@ -106,8 +113,7 @@ def _coco(suite: str, function: int, dimension: int, seed: int) -> Problem:
     _need("cocoex", "coco-experiment")
     import cocoex
 
-    if suite not in cocoex.known_suite_names:
-        raise InputError(f"COCO has no suite {suite!r}. {nearest(suite, cocoex.known_suite_names)}")
+    check_choice("The COCO suite", suite, cocoex.known_suite_names)
     instances = cocoex.Suite(suite, f"instances:{seed + 1}", "")
     try:
         problem = instances.get_problem_by_function_dimension_instance(

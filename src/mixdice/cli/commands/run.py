@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from mixdice.cli import objective, output, sources
-from mixdice.cli.config import Config
+from mixdice.cli.config import Config, load
 from mixdice.cli.printing import use_study_file
 from mixdice.errors import InputError, how_to_install
 from mixdice.sheets.sheet import SheetOptions
@@ -25,7 +25,7 @@ INTERRUPTED = 130
 
 
 def run(path: Path, as_json: bool, options: SheetOptions) -> None:
-    config = sources.load_config(path)
+    config = load(path)
     use_study_file(config.storage)
     budget = config.study_options.get("budget")
     if old := objective.set_old_folders_aside(config):

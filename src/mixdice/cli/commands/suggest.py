@@ -10,7 +10,7 @@ import click
 
 from mixdice._util import files
 from mixdice.cli import sources
-from mixdice.cli.config import Config
+from mixdice.cli.config import Config, load
 from mixdice.cli.printing import print_bytes
 from mixdice.errors import InputError
 from mixdice.sheets import locks
@@ -30,7 +30,7 @@ def suggest(
     append: bool,
     options: SheetOptions,
 ) -> None:
-    config = sources.load_config(path)
+    config = load(path)
     if out and files.same(out, sheet_path):
         raise InputError(f"--out would overwrite {sheet_path}. To add to it, use --append.")
     files.refuse_overwrite(out, path, config.storage, config.earlier_sheet)
@@ -46,7 +46,7 @@ def suggest(
             files.replace(out, file_bytes(out, [sheet.header, *rows], sheet.dialect))
         if append and new:
             sheet.append(new)
-    notes = [_census(sheet)]
+    notes = [_row_counts(sheet)]
     if listed:
         notes.append(
             f"It lists every setting, so the batch is chosen from those marked pending: "
@@ -74,7 +74,11 @@ def _choose(
     if listed and not _cover(space, sheet.records):
         listed = set()
     records = [record for record in sheet.records if record.row not in listed]
-    changes = _options(config, len(records), count)
+    if (seed := config.study_options.get("seed")) is not None:
+        # One stream for every batch would draw the last batch again, if its values were rounded.
+        seed = seed * 2**32 + len(records)
+    # No budget: the method starts afresh for each batch, so it is chosen by the rows.
+    changes = {"batch": count, "budget": None, "seed": seed}
     batch = _ask(sources.study_of(config, records, sheet.path, options, **changes), count)
     if not batch and (waiting := [x.row for x in records if x.outcome is None]):
         raise InputError(
@@ -102,16 +106,6 @@ def _keys(space: Space, params: list[Params]) -> list[Any]:
     return list(space.keys(encode(space, params, strict=False).points))
 
 
-def _options(config: Config, rows: int, count: int) -> dict[str, int | None]:
-    seed = config.study_options.get("seed")
-    return {
-        "batch": count,
-        "budget": None,  # the method starts afresh for each batch, so it is chosen by the rows
-        # One stream for every batch would draw the last batch again, if its values were rounded.
-        "seed": None if seed is None else seed * 2**32 + rows,
-    }
-
-
 def _ask(study: Study, count: int) -> list[Params]:
     """A noisy study may repeat a point, but not one whose result is still to come."""
     space, history = study.space, study.history
@@ -126,7 +120,7 @@ def _ask(study: Study, count: int) -> list[Params]:
     return batch
 
 
-def _census(sheet: Sheet) -> str:
+def _row_counts(sheet: Sheet) -> str:
     path, records = sheet.path, sheet.records
     skipped = f" Skipped as units, totals or outdated: {sources.row_list(sheet.skipped)}."
     skipped *= bool(sheet.skipped)

@@ -66,14 +66,15 @@ class OutputReader:
             number = number if "." in number[0] else None  # 1,5 is not 1
         # A further output such as 3D may be text, so there the letters in a group are kept.
         letters = units.SUFFIX if name in self.names or _convention(pattern) else _SPACE
-        if number and not text[_after(letters, text, number.end()) : end].strip():
-            try:
-                return self._scaled(name, last, number)
-            except Unreadable:
-                if name in self.names:
-                    raise
-                return text[start : start + 40].partition("\n")[0]
-        return text[start:end] or text[start : start + 40].partition("\n")[0]
+        rest_of_line = text[start : start + 40].partition("\n")[0]
+        if not number or text[_after(letters, text, number.end()) : end].strip():
+            return text[start:end] or rest_of_line
+        try:
+            return self._scaled(name, last, number)
+        except Unreadable:
+            if name in self.names:
+                raise
+            return rest_of_line
 
     def _scaled(self, name: str, match: re.Match[str], number: re.Match[str]) -> float | None:
         text, value = match.string, _number(number[0])

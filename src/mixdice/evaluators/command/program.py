@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ from mixdice.errors import Abort, InputError
 from mixdice.evaluators.base import Job, NumberedObjective
 from mixdice.evaluators.command.output import OutputReader, Unreadable, tail
 from mixdice.evaluators.command.placeholders import Placeholders
-from mixdice.evaluators.worker import kill_tree
+from mixdice.evaluators.worker import ending, kill_tree
 from mixdice.space import Params, Space
 from mixdice.trials.goals import Failure, Observation
 from mixdice.trials.reasons import FOLDER_NOTE
@@ -88,7 +87,7 @@ class Command(NumberedObjective):
             raise Abort(f"Trial {trial} could not be started: {error}") from None
         if status:
             complaint = _last_lines(folder / STDERR) or _last_lines(folder / STDOUT)
-            return self._failure(folder, _ending(status), complaint)
+            return self._failure(folder, ending(status), complaint)
         try:
             return self.reader.read(folder / self.output)
         except Unreadable as error:
@@ -171,9 +170,3 @@ def _last_lines(path: Path) -> str:
     """The real error is often followed by a harmless note."""
     lines = [line.strip() for line in tail(path).rstrip()[-20_000:].splitlines() if line.strip()]
     return "\n".join(line[:_SHOWN_CHARACTERS] for line in lines[-_SHOWN_LINES:])
-
-
-def _ending(status: int) -> str:
-    if status > 0:
-        return f"exit status {status}"
-    return f"killed by signal {-status} ({signal.strsignal(-status)})"

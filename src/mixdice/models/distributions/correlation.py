@@ -1,6 +1,5 @@
 """From a symmetric matrix to a correlation matrix near it (section 3.2.5 of the DICE paper)."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import get_lapack_funcs
 
 from mixdice._util.arrays import Array
+from mixdice.errors import warn
 
 REPAIRS = ("clip", "shift", "nearest", "weighted")
 _LARGEST_SHIFT = 0.9  # leaves every variable a tenth of its variance
@@ -180,8 +180,5 @@ def _nearest_by_pair(matrix: Array, weights: Array, tolerance: float) -> Array:
             return current
         momentum = 0 if np.vdot(ahead - current, current - previous) > 0 else momentum + 1
         ahead = current + momentum / (momentum + 3) * (current - previous)
-    warnings.warn(
-        "The weights range so widely that this correlation matrix may not be the nearest.",
-        stacklevel=3,
-    )
+    warn("The weights range so widely that this correlation matrix may not be the nearest.")
     return current

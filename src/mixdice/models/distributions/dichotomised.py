@@ -1,6 +1,5 @@
 """The dichotomised Gaussian by itself, for simulating correlated discrete data."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mixdice._util.arguments import check_choice
 from mixdice._util.arrays import Array
+from mixdice.errors import warn
 from mixdice.models.distributions.correlation import (
     REPAIRS,
     correlation_of,
@@ -103,10 +104,9 @@ class DichotomisedGaussian:
         _check_pairs(table, deviations, matrix)
         model = cls._build([np.arange(len(row)) for row in rows], rows, matrix, repair)
         if model.adjustment > _ROUNDING:
-            warnings.warn(
+            warn(
                 "No dichotomised Gaussian has all these correlations at once. The nearest is "
-                f"used, which moves a latent correlation by {model.adjustment:.2g}.",
-                stacklevel=2,
+                f"used, which moves a latent correlation by {model.adjustment:.2g}."
             )
         return model
 
@@ -126,8 +126,7 @@ class DichotomisedGaussian:
     def _build(
         cls, values: list[Array], marginals: list[Array], covariance: Array, repair: str
     ) -> "DichotomisedGaussian":
-        if repair not in REPAIRS:
-            raise ValueError(f"repair must be one of {REPAIRS}, not {repair!r}.")
+        check_choice("repair", repair, REPAIRS)
         table = _padded(marginals, "constant")
         wanted = latent_correlation(
             table, _padded(values, "edge").astype(float), covariance, _TOLERANCE

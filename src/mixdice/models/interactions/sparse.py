@@ -37,7 +37,7 @@ class SparseFit(NamedTuple):
     error: float  # leaving one out, as a share of the effects' mean square
 
 
-class _Block(NamedTuple):
+class _TermBlock(NamedTuple):
     """Sets of variables that have the same bases."""
 
     members: Array  # (sets, order)
@@ -85,17 +85,17 @@ def _basis(levels: int, width: int) -> Array:
     return np.linalg.qr(powers)[0][:, 1:] * np.sqrt(levels)
 
 
-def _blocks(members: Array, guesses: Array, kinds: Array, width: Array) -> list[_Block]:
+def _blocks(members: Array, guesses: Array, kinds: Array, width: Array) -> list[_TermBlock]:
     modelled = width[members].all(axis=1)
     members, guesses = members[modelled], guesses[modelled]
     _, examples, kind = np.unique(kinds[members], True, True, axis=0)
     return [
-        _Block(members[kind == k], np.argwhere(np.ones(width[members[at]])), guesses[kind == k])
+        _TermBlock(members[kind == k], np.argwhere(np.ones(width[members[at]])), guesses[kind == k])
         for k, at in enumerate(examples)
     ]
 
 
-class _Regression:
+class _VariableRegression:
     """One variable's measurements, and its messages to the terms that they involve."""
 
     def __init__(self, terms: Array, design: Array, changes: Array) -> None:
@@ -129,7 +129,7 @@ class _Regression:
 class _Terms:
     """All terms in one row: their basis functions, their set, and the class of their variance."""
 
-    def __init__(self, blocks: Sequence[_Block], width: Array, nominal: Array) -> None:
+    def __init__(self, blocks: Sequence[_TermBlock], width: Array, nominal: Array) -> None:
         self.blocks, self.first = blocks, np.append(0, np.cumsum(width))
         order = max(block.members.shape[1] for block in blocks)
         functions, classes = [], []
@@ -159,14 +159,14 @@ class _Terms:
 
     def regression(
         self, column: int, basis: Array, moves: Moves, values: Array, unit: float
-    ) -> _Regression:
+    ) -> _VariableRegression:
         rows = np.flatnonzero(moves.columns == column)
         places = self._by_function[self._starts[column] : self._starts[column + 1]]
         terms, values = places // self.functions.shape[1], values[rows]
         step = basis[moves.levels[rows]] - basis[moves.points[rows, column]]
         values[:, self.first[column] : self.first[column + 1]] = step
         design = reduce(np.multiply, (values.take(x, axis=1) for x in self.functions[terms].T))
-        return _Regression(terms, design, moves.changes[rows] / unit)
+        return _VariableRegression(terms, design, moves.changes[rows] / unit)
 
     def split(self, weights: Array, chances: Array) -> tuple[list[Array], list[Array]]:
         """For each block, a row of weights and a chance for each set."""
@@ -175,7 +175,9 @@ class _Terms:
         return list(map(np.reshape, parts, shapes)), np.split(chances, np.cumsum(shapes[:-1, 0]))
 
 
-def _propagate(terms: _Terms, regressions: Sequence[_Regression]) -> tuple[Array, Array, float]:
+def _propagate(
+    terms: _Terms, regressions: Sequence[_VariableRegression]
+) -> tuple[Array, Array, float]:
     """Posterior means of the weights, the chance of each set, and the leave-one-out error.
 
     The weights of a set are all 0, or normal with the variance of their class.
@@ -233,7 +235,7 @@ def _match(beliefs: Array, variances: Array, means: Array, slabs: Array, present
 
 
 def _refit_noise(
-    regressions: Sequence[_Regression], errors: Sequence[Array], freedom: Sequence[Array]
+    regressions: Sequence[_VariableRegression], errors: Sequence[Array], freedom: Sequence[Array]
 ) -> None:
     """MacKay's update of each variable's noise, drawn towards that of all."""
     squares = np.array([((error * free) ** 2).sum() for error, free in zip(errors, freedom)])

@@ -64,7 +64,7 @@ def fit(bases: list[Basis], levels: Array, values: Array) -> Effects:
     column, function = _promising_functions(bases, levels, values)
     singles = np.array([bases[c].table[levels[:, c], f] for c, f in zip(column, function)])
     prior = np.array([bases[c].prior[f] for c, f in zip(column, function)])
-    model = _Regression(values)
+    model = _GroupRegression(values)
     terms = np.c_[np.arange(len(column)), np.full(len(column), -1)]
     # A variable's ripples have a variance of their own, so that a parabola can do without them.
     ripples = prior < [bases[c].prior[0] for c in column]
@@ -116,7 +116,7 @@ def _promising_pairs(singles: Array, residuals: Array, candidates: Array, prior:
     return np.transpose(np.unravel_index(best[candidates.flat[best]], scores.shape))
 
 
-class _Regression:
+class _GroupRegression:
     """Linear regression in which each group of features has its own prior variance."""
 
     def __init__(self, values: Array) -> None:

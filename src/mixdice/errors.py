@@ -3,7 +3,8 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class MixdiceError(Exception):
@@ -41,6 +42,15 @@ class Abort(MixdiceError):
         ...     print(error, error.result.evaluations)
         the furnace is off 0
     """
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Says where an `InputError` from inside arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def warn(message: str) -> None:

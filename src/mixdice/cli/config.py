@@ -13,7 +13,7 @@ import msgspec
 from mixdice._util import files
 from mixdice._util.arguments import check_choice
 from mixdice.engine.method import Method
-from mixdice.errors import InputError, nearest
+from mixdice.errors import InputError, located, nearest
 from mixdice.methods import as_method
 from mixdice.space import Space, Variable
 from mixdice.trials.goals import Bounds, Goals
@@ -84,10 +84,8 @@ def load(path: Path) -> Config:
     if path.suffix.lower() in (".db", ".csv", ".tsv", ".xlsx"):
         raise InputError(f"Expected a study.toml, which describes the variables, not {path}.")
     data = files.read_bytes(path, MAX_MEGABYTES)
-    try:
+    with located(path):
         return _config(path, _checked(_parse(data), _KEYS, "", ["variables"]))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def beside(path: Path, name: str) -> Path:
@@ -162,10 +160,8 @@ def _objectives(entries: _Table) -> _Table:
     if not entries:
         raise InputError('[objectives] is empty. Add a line such as mass = "min".')
     for name, direction in entries.items():
-        try:
+        with located(f"objectives.{name}"):
             Goals({name: direction})
-        except InputError as error:
-            raise InputError(f"objectives.{name}: {error}") from None
     return entries
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mixdice._util import files
 from mixdice.cli.config import Config, beside
-from mixdice.errors import InputError, nearest
+from mixdice.errors import InputError, located, nearest
 from mixdice.evaluators.base import Recipe
 from mixdice.evaluators.command.program import Command, set_aside
 from mixdice.study.checks.fingerprint import FILE, Fingerprint, changed_files
@@ -47,7 +47,7 @@ def edited_parts(config: Config, saved: dict[str, str]) -> list[str]:
 
 
 def build(config: Config) -> Callable[..., Any]:
-    try:
+    with located(config.path):
         if config.function is None:
             return _command(config)
         if config.program:
@@ -55,8 +55,6 @@ def build(config: Config) -> Callable[..., Any]:
         folder = config.path.parent.absolute()
         _find(folder, config.function)
         return Function(folder, config.function)
-    except InputError as error:
-        raise InputError(f"{config.path}: {error}") from None
 
 
 def trials_folder(config: Config) -> Path:

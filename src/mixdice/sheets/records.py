@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixdice.errors import InputError
+from mixdice.errors import InputError, located
 from mixdice.sheets.cells import Cell, Labels, NoValue, Numbers, folded, is_blank
 from mixdice.sheets.table import SheetTable
 from mixdice.space import Integer, Params, Space, Variable
@@ -100,10 +100,8 @@ def _read_column(table: SheetTable, name: str, rows: Any, read: Callable[[Cell],
 def _reader(name: str, variable: Variable, numbers: Numbers) -> Callable[[Cell], Any]:
     if not isinstance(variable, Labelled):
         return partial(_setting, numbers, isinstance(variable, Integer))
-    try:
+    with located(f"variable {name!r}"):
         return Labels(variable, numbers).read
-    except InputError as error:
-        raise InputError(f"variable {name!r}: {error}") from None
 
 
 def _setting(numbers: Numbers, whole: bool, cell: Cell) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.errors import InputError, nearest
+from mixdice.errors import InputError, located, nearest
 from mixdice.space.labels import Labelled
 from mixdice.space.space import Space
 from mixdice.space.variables import NEAR, Variable
@@ -41,11 +41,9 @@ def encode(space: Space, params: Sequence[Mapping[str, Any]], *, strict: bool = 
     for name in space.conditions.order:
         variable, columns = space.variables[name], space.columns[name]
         rows = np.flatnonzero(space.conditions.active(name, switches))
-        try:
+        with located(f"Variable {name!r}"):
             values = given_values(variable, name, [params[row] for row in rows.tolist()])
             codes, off = variable.encode(values, strict=strict)
-        except InputError as error:
-            raise InputError(f"Variable {name!r}: {error}") from None
         points[rows, columns] = codes.reshape(-1, variable.width)
         distances[rows, columns] = off.reshape(-1, variable.width)
         if name in space.conditions.switches:
@@ -81,13 +79,11 @@ def translate(old: Space, new: Space, points: Array) -> Encoded:
 def _translate(name: str, old: Variable, new: Variable, codes: Array) -> tuple[Array, Array]:
     if old.size != new.size:
         raise InputError(f"the variable {name!r} had size {old.size}, and now has {new.size}.")
-    try:
+    with located(f"the variable {name!r} changed its kind"):
         if not isinstance(old, Labelled) and not isinstance(new, Labelled):
             return new.encode(old.decode(codes), strict=False)
         used, inverse = np.unique(codes, return_inverse=True)
         levels, off = new.encode(old.decode(used).tolist(), strict=False)
-    except InputError as error:
-        raise InputError(f"the variable {name!r} changed its kind: {error}") from None
     if isinstance(new, Labelled) and not isinstance(old, Labelled) and np.isinf(off).all():
         raise InputError(f"the variable {name!r} held numbers, and now holds labels.")
     return levels[inverse].reshape(codes.shape), off[inverse].reshape(codes.shape)

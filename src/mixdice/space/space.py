@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.errors import InputError
+from mixdice.errors import InputError, located
 from mixdice.space.constraints.conditions import Conditions
 from mixdice.space.constraints.expressions import Expression
 from mixdice.space.decoding import Decoder
@@ -181,13 +181,11 @@ def _check(variables: Mapping[str, Variable]) -> None:
     for name, variable in variables.items():
         if not isinstance(name, str) or not name:
             raise InputError(f"A variable's name must be text, not {name!r}.")
-        try:
+        with located(f"Variable {name!r}"):
             if not isinstance(variable, Variable):
                 kinds = "Real, Integer, Ordinal, Categorical or Binary"
                 raise InputError(f"expected a {kinds}, got {variable!r}.")
             variable.check()
-        except InputError as error:
-            raise InputError(f"Variable {name!r}: {error}") from None
 
 
 def obeys(rule: Callable[[Params], Any], params: Params) -> bool:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mixdice._util.arguments import whole_number
 from mixdice._util.arrays import Array
 from mixdice.engine import Method, Proposal, Results, State, Task
-from mixdice.errors import InputError
+from mixdice.errors import InputError, located
 from mixdice.methods import as_method
 from mixdice.models.distributions import cma
 
@@ -60,10 +60,8 @@ class Compose(Method[Parts]):
     def resolve(self, task: Task) -> "Compose":
         parts: dict[str, Any] = {}
         for role, columns in self._shares(task).items():
-            try:
+            with located(f"In {self.name!r}, as the {role} method"):
                 parts[role] = getattr(self, role).resolved(task.select(columns))
-            except InputError as error:
-                raise InputError(f"In {self.name!r}, as the {role} method: {error}") from None
         if len(parts) == 2 and getattr(parts["discrete"], "population", 0) is None:
             # A model that learns much more slowly than its partner drowns it in noise.
             partner = getattr(parts["continuous"], "population", None)

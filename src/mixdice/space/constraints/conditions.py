@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mixdice._util.arrays import Array
-from mixdice.errors import InputError, nearest
+from mixdice.errors import InputError, located, nearest
 from mixdice.space.labels import Labelled
 from mixdice.space.variables import Variable
 
@@ -21,10 +21,8 @@ class Conditions:
         self._parents: dict[str, dict[str, Array]] = {}
         for name, variable in variables.items():
             for parent, values in (variable.when or {}).items():
-                try:
+                with located(f"Variable {name!r}, when {parent!r}"):
                     levels = _levels(variables, parent, values)
-                except InputError as error:
-                    raise InputError(f"Variable {name!r}, when {parent!r}: {error}") from None
                 self._parents.setdefault(name, {})[parent] = levels
         try:
             graph = {name: list(self._parents.get(name, ())) for name in variables}

@@ -97,6 +97,7 @@ def test_files_beside_the_study_are_found_but_never_taken_for_the_trials_own(tmp
     objective = command(tmp_path, "", "mesh.dat", "./deck", "result.json", "run", "run/", **own)
     expected = [str(tmp_path / "mesh.dat"), "./deck", "result.json", "run", f"{tmp_path}/run/"]
     assert objective.arguments[4:] == expected
+    assert command(tmp_path, "", "-o", "mesh.dat").arguments[-1] == "mesh.dat"
 
 
 def test_an_interrupted_attempts_result_is_not_reused(tmp_path):

@@ -1,6 +1,7 @@
 """An external program as an objective. No shell is involved."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from mixdice.trials.goals import Failure, Observation
 from mixdice.trials.reasons import FOLDER_NOTE
 
 PARAMS, STDOUT, STDERR = "params.json", "stdout.txt", "stderr.txt"
+_WRITES_TO = re.compile(r"-o|--?out(put)?([-_]?file)?")  # an option before the name of an output
 _SHOWN_LINES, _SHOWN_CHARACTERS = 5, 200
 
 
@@ -64,7 +66,7 @@ class Command(NumberedObjective):
             "patterns": dict(patterns or {}),
             "streams": [f"<{stdin}", f">{output}"],
         }
-        self.arguments = [self._anchored(argument) for argument in arguments]
+        self.arguments = list(map(self._anchored, arguments, ["", *arguments]))
         for argument in arguments:
             self.placeholders.check(argument, "command")
         for name, text in self.templates.items():
@@ -107,12 +109,13 @@ class Command(NumberedObjective):
         place = folder.relative_to(self.trials.parent)  # still right after the study is moved
         return Failure(f"{what}{': ' * bool(complaint)}{complaint}\n{FOLDER_NOTE}{place}")
 
-    def _anchored(self, argument: str) -> str:
+    def _anchored(self, argument: str, before: str) -> str:
         """The program runs elsewhere, so what lies beside the study needs its full path."""
         path = self.here / argument
         # A bare word such as "run" may match a folder by chance.
         exists = os.path.exists if "/" in argument else os.path.isfile
         own = Path(argument) in {Path(PARAMS), self.output, *self.templates}
+        own |= bool(_WRITES_TO.fullmatch(before)) and len(Path(argument).parts) == 1
         return os.path.join(self.here, argument) if exists(path) and not own else argument  # noqa: PTH118
 
     def _prepare(self, folder: Path, params: Params, values: dict[str, Any]) -> None:

@@ -26,7 +26,8 @@ def test_a_move_changes_its_level_and_nothing_else(law):
     steps = rng.normal(size=len(before)) * 0.01
     after = neighbourhood.change(layout, before.copy(), at, rng, law, steps)
     assert layout.holds(after)
-    assert (after != before)[at][layout.discrete[at[1]]].all()
+    has_room = (before[at] > 0) & (before[at] < layout.upper[at[1]]) | (law is not None)
+    assert (after != before)[at][layout.discrete[at[1]] & has_room].all()
     after[at] = before[at]
     assert (after == before).all()
 

@@ -44,7 +44,8 @@ def change(
     """Changes the entries `at` (rows, columns) of the points in place, and returns them.
 
     Reals move by `steps` in the unit cube, one for each entry. So do ordered levels, by at least
-    one, unless they have a `law`. A block makes one of its own moves for each entry in it.
+    one where there is room, unless they have a `law`. A block makes one of its own moves for
+    each entry in it.
     """
     if layout.blocks:
         within = np.isin(layout.owners[at[1]], list(layout.blocks))
@@ -56,9 +57,9 @@ def change(
     if steps is not None:
         part = layout.select(at[1])
         stepped = part.from_unit(part.to_unit(old) + steps)
-        # At an end of its range a level turns back.
-        beside = part.upper - abs(part.upper - abs(old + np.sign(steps)))
-        stepped = np.where(part.discrete & (stepped == old), np.maximum(beside, 0), stepped)
+        # A level at an end of its range may stay, as a real does: optima often lie there.
+        beside = np.minimum(np.maximum(old + np.sign(steps), 0), part.upper)
+        stepped = np.where(part.discrete & (stepped == old), beside, stepped)
         new = np.where(part.discrete if law else nominal, new, stepped)
     points[at] = new
     return points

@@ -375,3 +375,85 @@ def test_old_trial_folders_are_neither_lost_nor_mixed(study, tmp_path):
     assert "study.trials-old1" in mixdice("run", study('command = ["echo", "2"]', 2)).stderr
     for folder, printed in (("study.trials-old1", ["1\n"] * 4), ("study.trials", ["2\n"] * 2)):
         assert [x.read_text() for x in (tmp_path / folder).glob("*/stdout.txt")] == printed
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class C:\n def __init__(s): s.k = @\ndef f(p): return C().k",
+        "class A:\n def k(s): return @\nclass B(A):\n def k(s): super().k()\nf = lambda p: B",
+        "def f(p): return f.k\nf.k = @",
+        "class C: pass\nmany = [C() for _ in range(99)]\nmany[0].k = @\nf = lambda p: many",
+        "from scipy.interpolate import CubicSpline as S\ns = S([0, 1], [0, @])\nf = lambda p: s",
+        "from sklearn import pipeline, tree\nT = tree.DecisionTreeRegressor\n"
+        "m = pipeline.Pipeline([('t', T())]).fit([[0], [1]], [0, @])\nf = lambda p: m",
+    ],
+    ids=["init", "super", "attribute", "many objects", "spline", "pipeline"],
+)
+def test_the_fingerprint_sees_into_classes_and_models(source, tmp_path):
+    one, same, other = (Fingerprint(module(source.replace("@", k)), tmp_path) for k in "112")
+    assert not same.differences(one.parts)
+    assert other.differences(one.parts)
+
+
+def test_a_file_is_found_whose_folder_is_named_elsewhere(tmp_path):
+    write(tmp_path / "k.txt", "1")
+    objective = module(f"HERE = {str(tmp_path)!r}\ndef f(p): return open(f'{{HERE}}/k.txt')")
+    assert list(Fingerprint(objective, tmp_path / "run.db").files) == ["file k.txt"]
+
+
+def test_a_constant_counts_in_a_dict_that_the_objective_adds_to(run):
+    source = "C = {{'load': {}}}\ndef f(p):\n C.update(p)\n return C['load']"
+    run(module(source.format(1)), 4)
+    with changed():
+        assert run(module(source.format(2)), 8).value == 2
+
+
+def test_a_file_that_the_objective_writes_now_and_then_costs_no_calls(run, tmp_path):
+    calls, log = [], tmp_path / "best.txt"
+
+    def objective(p):
+        return len(calls) % 4 == 2 and log.write_text(str(p))
+
+    for budget in (4, 8, 12):
+        run(counting(objective, calls), budget)
+    assert len(calls) == 12
+
+
+@pytest.mark.parametrize("edited_in", [1, 2, 3])
+def test_an_edit_during_an_evaluation_and_its_undoing_leave_nothing_stale(run, tmp_path, edited_in):
+    data, calls = write(tmp_path / "shift.json", "1000"), []
+
+    def objective(p):
+        if len(calls) == 4 + edited_in:
+            write(data, "0")
+        return p["x"] + json.loads(data.read_text())
+
+    run(counting(objective, calls), 4)
+    with changed():
+        result = run(counting(objective, calls), 12)
+    assert all(t.value <= 100 for t in result.trials if t.status == "complete")
+    write(data, "1000")
+    with pytest.warns(UserWarning, match="changed back"):
+        assert run(counting(objective, calls), 12).value >= 1000
+
+
+def test_runs_that_start_together_after_an_edit_go_on_together(run):
+    run(old, 6)
+    is_first = iter([True])
+
+    def objective(p):
+        if next(is_first, False):
+            with changed():
+                run(objective, 12)
+        return new(p)
+
+    result = run(objective, 16)
+    assert (result.evaluations, result.outdated) == (16, 6)
+
+
+def test_a_failure_that_was_told_is_not_run_again_after_an_edit(run, tmp_path):
+    run(old, 4)
+    md.Study.load(tmp_path / "run.db").add({"x": 1}, md.Failure("no licence"))
+    with changed():
+        assert run(new, 12).trials[4].error == "no licence"

@@ -250,3 +250,28 @@ def test_a_run_looks_everywhere_before_it_gives_up():
 
     for seed in range(10):
         assert md.minimize(edge, PLANE, 1000, seed=seed, target=9).stop_reason == "target"
+
+
+@pytest.mark.parametrize("fail", [lambda: None, lambda: [][0], lambda: 1 / 0])
+def test_a_plain_resume_does_not_try_failures_again(run, fail):
+    calls = []
+
+    def objective(p):
+        calls.append(p)
+        return fail() if len(calls) > 2 else bowl(p)
+
+    for budget in (4, 8, 10):
+        run(objective, PLANE, budget)
+    assert len(calls) == 10
+
+
+def test_an_interrupted_check_of_a_mended_bug_is_made_again(run):
+    run(lambda p: 1 / 0 if rank(p) < 3 else rank(p), LABELS, 8)
+    is_first = iter([True])
+
+    def mended(p):
+        return raising(KeyboardInterrupt) if rank(p) < 3 and next(is_first, False) else rank(p)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(mended, LABELS, 8)
+    assert run(mended, LABELS, 8).failures == 0

@@ -6,16 +6,16 @@ ends, or with `defer` within a second or at `flush`. The history stays the same 
 """
 
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from mixdice.engine.settings import Settings
 from mixdice.trials.history import FAILED
 
 
-class Store(ABC):
+class Store:
+    """A study in memory. The study file builds on it."""
+
     knows_rules = True  # false if `require` had callables that are not at hand
 
     def __init__(self, settings: Settings) -> None:
@@ -23,25 +23,19 @@ class Store(ABC):
         self.search = settings.new_search()
         self._mutex = threading.RLock()
         self._abandoned: set[int] = set()  # pending trials that nobody is evaluating
-        self._is_running = False
 
-    @abstractmethod
-    def reading(self) -> AbstractContextManager[Any]: ...
+    def reading(self) -> AbstractContextManager[Any]:
+        return self._mutex
 
-    @abstractmethod
-    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]: ...
+    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]:
+        return self._mutex
 
-    @abstractmethod
-    def flush(self) -> None: ...
+    def flush(self) -> None:
+        """Saves what was deferred, if there is anywhere to save to."""
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> AbstractContextManager[Any]:
         """Inside, trials that are taken belong to this run, and are free again if it dies."""
-        self._is_running = True
-        try:
-            yield
-        finally:
-            self._is_running = False
+        return nullcontext()
 
     def in_progress(self) -> int:
         """How many trials live runs are evaluating."""
@@ -53,17 +47,11 @@ class Store(ABC):
         return row in self.search.history.pending
 
     def take(self, count: int, *, fill: bool) -> list[int]:
-        """Up to `count` trials to evaluate."""
-        if not self._abandoned:
-            return self.search.take(count, fill=fill)
+        """Up to `count` trials to evaluate. What a run left comes first and by itself."""
         history = self.search.history
-        rows = sorted(row for row in self._abandoned & history.pending if history.inside[row])
-        # What a run left comes first and by itself, as it would have.
-        rows = rows[:count]
+        rows = sorted(x for x in self._abandoned & history.pending if history.inside[x])[:count]
         self._abandoned.difference_update(rows)
-        if not rows or (fill and not self._is_running):
-            rows += self.search.take(count - len(rows), fill=fill)
-        return rows
+        return rows or self.search.take(count, fill=fill)
 
     def release(self, rows: list[int]) -> None:
         """Gives up pending trials, so that they are taken again."""
@@ -77,14 +65,3 @@ class Store(ABC):
         self.search.notice(rows)
         self.release(rows)
         return rows
-
-
-class MemoryStore(Store):
-    def reading(self) -> AbstractContextManager[Any]:
-        return self._mutex
-
-    def changing(self, *, defer: bool = False) -> AbstractContextManager[Any]:
-        return self._mutex
-
-    def flush(self) -> None:
-        """There is nowhere to save to."""

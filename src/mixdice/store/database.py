@@ -30,11 +30,10 @@ def begin(path: Path, *, write: bool, create: bool = False) -> sqlite3.Connectio
         if create and path.stat().st_size == 0:
             _create(db)
         if _format_version(db, path) < FORMAT_VERSION:
+            migration.view(db)
             if write:
                 migration.convert(db)
                 db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-            else:
-                migration.view(db)
     except BaseException:
         db.close()
         raise

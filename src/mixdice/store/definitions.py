@@ -46,6 +46,5 @@ def _dump_condition(values: Any) -> Any:
 
 def _load_variable(type: str, when: Any = None, **options: Any) -> Variable:
     when = when and {parent: decode(values) for parent, values in when.items()}
-    return Variable.kinds[type].from_json(
-        when=when, **{key: decode(x) for key, x in options.items()}
-    )
+    options = {key: decode(x) for key, x in options.items()}
+    return Variable.kinds[type].from_json(when=when, **options)

@@ -7,7 +7,8 @@ run ends, and other machines on a shared disk see that too, which a process id w
 import glob
 import secrets
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mixdice.store.database import is_busy
@@ -16,19 +17,19 @@ _MARK = "-run-"
 _TOKEN = "[0-9a-f]" * 16
 
 
-class Lease:
-    """Take it only while holding the study file's write lock, or it may be swept as dead."""
-
-    def __init__(self, study: Path) -> None:
-        self.token = secrets.token_hex(8)
-        self._path = study.with_name(study.name + _MARK + self.token)
-        self._db = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
-        self._db.execute("PRAGMA journal_mode = OFF")
-        self._db.execute("BEGIN EXCLUSIVE")
-
-    def release(self) -> None:
-        self._db.close()
-        self._path.unlink(missing_ok=True)
+@contextmanager
+def lease(study: Path) -> Iterator[str]:
+    """Gives a run's token. Enter under the study file's write lock, or it may be swept as dead."""
+    live_tokens(study, sweep=True)
+    token = secrets.token_hex(8)
+    path = study.with_name(study.name + _MARK + token)
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as db:
+            db.execute("PRAGMA journal_mode = OFF")
+            db.execute("BEGIN EXCLUSIVE")
+            yield token
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def live_tokens(study: Path, *, sweep: bool = False) -> set[str]:

@@ -33,7 +33,7 @@ def view(db: sqlite3.Connection) -> None:
 
 
 def convert(db: sqlite3.Connection) -> None:
-    view(db)
+    """Makes the `view` the file's real content."""
     for table in tables.TABLES:
         db.execute(f"CREATE TABLE main.new_{table.schema}")
         db.execute(f"INSERT INTO main.new_{table.name} SELECT * FROM temp.{table.name}")

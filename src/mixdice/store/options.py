@@ -64,10 +64,6 @@ def reconcile(settings: Settings, text: str) -> Settings:
     return replace(settings, seed=options["seed"])
 
 
-def seed(text: str) -> int:
-    return json.loads(text)["seed"]
-
-
 def fingerprint(text: str, space_id: int) -> str:
     """What must be the same for a snapshot to apply."""
     options = json.loads(text)

@@ -64,17 +64,15 @@ class Snapshots:
         self._stored = {digest for (digest,) in db.execute("SELECT digest FROM arrays")}
         self._structure = ""
         try:
-            found = [text for _, key, text in SNAPSHOT.all(db) if key == self._fingerprint]
-            if not found:
-                return False
-            state, (memory, rng_state) = decode(json.loads(found[0]), partial(_fetch, db))
-        except (*UNREADABLE, sqlite3.DatabaseError):  # no trial is lost with a damaged cache
+            text = {key: text for _, key, text in SNAPSHOT.all(db)}[self._fingerprint]
+            state, (memory, rng_state) = decode(json.loads(text), partial(_fetch, db))
+        except (*UNREADABLE, sqlite3.DatabaseError):  # no trial is lost without the cache
             return False
         # The fingerprint cannot tell that a callable in `require` has changed.
         if search.space.require and search.space.rule_violation(_points_to_come(memory)).any():
             return False
         search.restore(dataclasses.replace(memory, state=state), rng_state)
-        self._structure = found[0]
+        self._structure = text
         return True
 
 

@@ -4,12 +4,13 @@ Every change happens under the file's write lock, after reading what other proce
 is committed with a snapshot of the search. So the file always holds a state that a run was in.
 """
 
+import json
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from mixdice.errors import InputError, MixdiceError, StorageError, counted, warn
 from mixdice.space.sampling import with_new_labels
 from mixdice.store import carry_over, database, definitions, options, sources
 from mixdice.store.base import Store
-from mixdice.store.leases import Lease, live_tokens
+from mixdice.store.leases import lease, live_tokens
 from mixdice.store.serialization import UNREADABLE
 from mixdice.store.snapshot import Snapshots
 from mixdice.store.sources import Source
@@ -30,6 +31,7 @@ from mixdice.trials.history import OUTDATED, STATUSES, WITHDRAWN
 DEFER_SECONDS = 0.8
 # After another process has written, commits are not deferred for this long: it needs the lock.
 _COURTESY_SECONDS = 3.0
+_UNKNOWN_SOURCE = -1
 _NOBODY = "nobody"  # the owner of a trial that any run may take
 
 
@@ -40,11 +42,12 @@ class SQLiteStore(Store):
             raise InputError(f"storage must be the path of a file, not {path!r}.")
         self.path = Path(path).expanduser().resolve()
         self.sources: list[Source] = []
+        self.run_source = Source()  # the objective as a run on this store sees it
         self._version_shown: str | None = None
         self._db: sqlite3.Connection | None = None  # open only during a write transaction
         self._timer: threading.Timer | None = None
         self._timer_error: MixdiceError | None = None
-        self._lease: Lease | None = None
+        self._token: str | None = None  # of the run that is going
         self._courteous_until = 0.0
         self._lacks: str | None = None  # what only the user's script can supply
         self._identity: tuple[Any, ...] = ()
@@ -58,8 +61,7 @@ class SQLiteStore(Store):
     def open(cls, path: str | os.PathLike[str], settings: Settings) -> "SQLiteStore":
         """Opens or creates the file for these settings."""
         store = cls(path)
-        with database.explained(store.path):
-            store._open(settings)
+        store._open(settings)
         return store
 
     @classmethod
@@ -69,8 +71,7 @@ class SQLiteStore(Store):
         """Opens the file with its own settings. Seen with `changes` to them, it is only to read."""
         store = cls(path)
         store._version_shown = version
-        with database.explained(store.path):
-            store._load(changes)
+        store._load(changes)
         return store
 
     @property
@@ -82,7 +83,7 @@ class SQLiteStore(Store):
     def reading(self) -> Iterator[None]:
         with self._mutex:
             if self._db is None:
-                with database.explained(self.path), self._reader() as db:
+                with self._reader() as db:
                     self._pull(db)
             yield
 
@@ -90,7 +91,10 @@ class SQLiteStore(Store):
     def changing(self, *, defer: bool = False) -> Iterator[None]:
         with self._mutex:
             if self._db is None:
-                self._start_writing()
+                self._raise_timer_error()
+                with self._guarded():
+                    self._db = database.begin(self.path, write=True)
+                    self._pull(self._db)
             try:
                 yield
             except InputError:
@@ -112,18 +116,14 @@ class SQLiteStore(Store):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with self.changing(), database.explained(self.path):
-            live_tokens(self.path, sweep=True)
-            lease = self._lease = Lease(self.path)
-        try:
-            with super().running():
-                yield
-        finally:
+        with ExitStack() as stack:
+            with self.changing(), database.explained(self.path):
+                self._token = stack.enter_context(lease(self.path))
             try:
-                self.flush()
+                yield
             finally:
-                lease.release()
-                self._lease = None
+                self._token = None
+                self.flush()
 
     def in_progress(self) -> int:
         self._mine &= self.search.history.pending
@@ -140,12 +140,12 @@ class SQLiteStore(Store):
             )
         rows = super().take(count, fill=fill)
         self._changed.update(row for row in rows if row < self._rows.saved)
-        if self._lease is None:
+        if self._token is None:
             for row in rows:
                 self._rows.owners.pop(row, None)
         else:
             self._mine.update(rows)
-            self._rows.owners.update(dict.fromkeys(rows, self._lease.token))
+            self._rows.owners.update(dict.fromkeys(rows, self._token))
         return rows
 
     def release(self, rows: list[int]) -> None:
@@ -168,43 +168,49 @@ class SQLiteStore(Store):
     def describe_source(self, source: Source) -> None:
         """Says what the objective now looks like, whose results so far still hold."""
         if source != self.source:
-            with self.changing(), database.explained(self.path):
-                assert self._db is not None
-                sources.write(self._db, self._rows.source, source)
-                self.sources[self._rows.source] = source
+            assert self._db is not None
+            with database.explained(self.path):
+                source.write(self._db, self._rows.source)
+            self.sources[self._rows.source] = source
 
-    def switch_source(self, source: Source | int, bringing: Iterable[int] = ()) -> None:
-        """Goes on with a new source, or an earlier one by its id. Other results are outdated."""
-        with self.changing():
-            leaders = carry_over.leaders(self.search.history, self.settings.budget)
-            with self._rewriting() as db:
-                id = source if isinstance(source, int) else len(self.sources)
-                if isinstance(source, Source):
-                    sources.write(db, id, source)
-                STUDY.update(db, 0, source=id)
-                for row in bringing:
-                    TRIALS.update(db, row, source=id)
+    def switch_source(
+        self, source: Source | int, bringing: Iterable[int] = (), of_either: Iterable[int] = ()
+    ) -> None:
+        """Goes on with a new source, or an earlier one by its id. Other results are outdated.
+
+        Trials that may be `of_either` source never count again.
+        """
+        leaders = carry_over.leaders(self.search.history, self.settings.budget)
+        with self._rewriting() as db:
+            id = source if isinstance(source, int) else len(self.sources)
             if isinstance(source, Source):
-                self.search.try_first(leaders)
+                source.write(db, id)
+            STUDY.update(db, 0, source=id)
+            for rows, theirs in ((bringing, id), (of_either, _UNKNOWN_SOURCE)):
+                for row in rows:
+                    TRIALS.update(db, row, source=theirs)
+        if isinstance(source, Source):
+            self.search.try_first(leaders)
 
     def use_version(self, version: str) -> None:
         """Goes on with the results that have this name for their objective."""
-        history, versions = self.search.history, [source.version for source in self.sources]
-        if version == self.source.version:
-            return
-        if version not in versions and not len(history.finished()):
-            self.describe_source(Source(version))
-            return
-        earlier = [id for id, name in enumerate(versions) if name == version]
-        self.switch_source(earlier[-1] if earlier else Source(version))
+        history = self.search.history
+        with self.changing():
+            earlier = [id for id, source in enumerate(self.sources) if source.version == version]
+            if version == self.source.version:
+                return
+            if not earlier and not len(history.finished()):
+                self.describe_source(Source(version))
+                return
+            self.switch_source(earlier[-1] if earlier else Source(version))
         outdated = counted(len(history.with_status(OUTDATED)), "outdated result")
         warn(f"The objective's version is now {version!r}; {outdated} will only guide the search.")
 
     def _open(self, settings: Settings) -> None:
         super().__init__(settings)
         definition = definitions.dump_space(settings.space)
-        self._db = db = database.begin(self.path, write=True, create=True)
-        try:
+        with self._guarded():
+            self._db = db = database.begin(self.path, write=True, create=True)
             database.check_integrity(db)
             before = STUDY.get(db, 0)
             with self._reconciling():
@@ -217,9 +223,6 @@ class SQLiteStore(Store):
             self._rewritten |= self._rows.mark_forbidden(db)
             if before["space"] not in (None, self._space_id):
                 self._try_new_labels(SPACES.get(db, before["space"])["definition"])
-        except BaseException:
-            self._roll_back()
-            raise
         self._commit()
 
     def _load(self, changes: dict[str, Any]) -> None:
@@ -229,9 +232,8 @@ class SQLiteStore(Store):
             with self._reconciling():
                 self._space_id = study["space"]
                 definition = SPACES.get(db, self._space_id)["definition"]
-                settings = options.load_options(
-                    study["options"], definitions.load_space(definition)
-                )
+                space = definitions.load_space(definition)
+                settings = options.load_options(study["options"], space)
                 if changes:
                     settings = options.for_reading(replace(settings, **changes))
                     settings = options.reconcile(settings, study["options"])
@@ -245,9 +247,7 @@ class SQLiteStore(Store):
             self._attach(db)
 
     def _attach(self, db: sqlite3.Connection) -> None:
-        history = self.search.history
-        self._rows = TrialRows(history, self._space_id, without_callables=not self.knows_rules)
-        self._options = options.dump_options(self.settings, self.search.method)
+        self._rows = TrialRows(self.search.history, self._space_id, self.knows_rules)
         self._pull(db)
 
     def _try_new_labels(self, old_definition: str) -> None:
@@ -256,22 +256,23 @@ class SQLiteStore(Store):
         for best in carry_over.ranked(search.history)[:1]:
             old = definitions.load_space(old_definition)
             point = search.history.points[best].astype(float)
-            search.try_first(
-                with_new_labels(old, search.space, point, search.memory.anchor, search.rng)
-            )
+            points = with_new_labels(old, search.space, point, search.memory.anchor, search.rng)
+            search.try_first(points)
 
-    def _reader(self) -> closing[sqlite3.Connection]:
-        return closing(database.begin(self.path, write=False))
+    @contextmanager
+    def _reader(self) -> Iterator[sqlite3.Connection]:
+        with database.explained(self.path), closing(database.begin(self.path, write=False)) as db:
+            yield db
 
-    def _start_writing(self) -> None:
-        self._raise_timer_error()
-        with database.explained(self.path):
-            self._db = database.begin(self.path, write=True)
-            try:
-                self._pull(self._db)
-            except BaseException:
-                self._roll_back()
-                raise
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Inside, any error ends the write transaction."""
+        try:
+            with database.explained(self.path):
+                yield
+        except BaseException:
+            self._roll_back()
+            raise
 
     @contextmanager
     def _rewriting(self) -> Iterator[sqlite3.Connection]:
@@ -291,9 +292,14 @@ class SQLiteStore(Store):
         study = STUDY.get(db, 0)
         self._check_identity(db, study)
         if (revision := study["revision"]) != self._revision:
-            if self._lease is not None and study["source"] != self._rows.source:
+            # Runs that start together after an edit go on together.
+            is_switched = self._token is not None and study["source"] != self._rows.source
+            if is_switched and (
+                self._mine or not sources.read(db)[study["source"]].holds_for(self.run_source)
+            ):
                 raise StorageError(
-                    f"Another run has changed the objective of {self.path}, so this one stops."
+                    f"Another run has changed the objective of {self.path}, so this one stops. "
+                    "To join it, start again with the same objective."
                 )
             known, self._revision = self._revision, None
             if known is not None:
@@ -308,7 +314,7 @@ class SQLiteStore(Store):
 
     def _check_identity(self, db: sqlite3.Connection, study: dict[str, Any]) -> None:
         """No later run changes the seed, or a space once it is in the file."""
-        identity = options.seed(study["options"]), SPACES.get(db, 1)
+        identity = json.loads(study["options"])["seed"], SPACES.get(db, 1)
         if self._identity and identity != self._identity:
             raise StorageError(f"{self.path} was replaced by another study after it was opened.")
         self._identity = identity
@@ -319,8 +325,8 @@ class SQLiteStore(Store):
             history.clear()
             rows.forget()
             self.search, rows.source = self.settings.new_search(history), study["source"]
-            fingerprint = options.fingerprint(self._options, self._space_id)
-            self._snapshots = Snapshots(fingerprint)
+            text = options.dump_options(self.settings, self.search.method)
+            self._snapshots = Snapshots(options.fingerprint(text, self._space_id))
         search, known = self.search, len(history)
         with self._reconciling():
             self.sources = sources.read(db)
@@ -345,19 +351,15 @@ class SQLiteStore(Store):
         if (db := self._db) is None:
             return
         assert self._revision is not None
-        try:
-            with database.explained(self.path):
-                self._write(db)
-                if not self._lacks:
-                    self._snapshots.write(db, self.search)
-                if db.total_changes:
-                    self._revision += 1
-                    rewritten = {"rewritten": self._revision} if self._rewritten else {}
-                    STUDY.update(db, 0, revision=self._revision, **rewritten)
-                db.execute("COMMIT")
-        except BaseException:
-            self._roll_back()
-            raise
+        with self._guarded():
+            self._write(db)
+            if not self._lacks:
+                self._snapshots.write(db, self.search)
+            if db.total_changes:
+                self._revision += 1
+                rewritten = {"rewritten": self._revision} if self._rewritten else {}
+                STUDY.update(db, 0, revision=self._revision, **rewritten)
+            db.execute("COMMIT")
         self._close()
 
     def _commit_late(self) -> None:

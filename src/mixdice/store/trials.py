@@ -15,15 +15,7 @@ from mixdice.space.encoding import Encoded, encode, translate
 from mixdice.store import definitions, serialization
 from mixdice.store.tables import SPACES, TRIALS
 from mixdice.trials.goals import Observation
-from mixdice.trials.history import (
-    COMPLETE,
-    ORIGINS,
-    OUTDATED,
-    PENDING,
-    STATUSES,
-    WITHDRAWN,
-    History,
-)
+from mixdice.trials.history import COMPLETE, ORIGINS, OUTDATED, PENDING, STATUSES, History
 
 _FORBIDDEN = '{"forbidden": true}'
 _RESULT = TRIALS.columns[TRIALS.columns.index("source") :]
@@ -33,12 +25,12 @@ class TrialRows:
     """Keeps a history and the table in step, for one space and one source of results.
 
     A file cannot hold a callable in `require`, so the trials that break one are marked. A reader
-    that is `without_callables` goes by the marks.
+    that lacks the callables goes by the marks.
     """
 
-    def __init__(self, history: History, space_id: int, *, without_callables: bool) -> None:
-        self._history, self._space_id, self._obeys_marks = history, space_id, without_callables
-        self._marks = without_callables or any(map(callable, history.space.require))
+    def __init__(self, history: History, space_id: int, knows_rules: bool) -> None:
+        self._history, self._space_id, self._obeys_marks = history, space_id, not knows_rules
+        self._marks = not knows_rules or any(map(callable, history.space.require))
         self.source = 0
         self.forget()
 
@@ -127,7 +119,8 @@ class TrialRows:
         measured = np.transpose([_numbers(name, outputs) for name in names])
         durations = np.array(seconds, dtype=float)
         codes = np.array([STATUSES.index(status) for status in statuses])
-        codes[(np.array(sources) != self.source) & ~np.isin(codes, (PENDING, WITHDRAWN))] = OUTDATED
+        has_result = (codes != PENDING) & (codes < OUTDATED)
+        codes[has_result & (np.array(sources) != self.source)] = OUTDATED
         for _, column in np.argwhere(np.isnan(measured) & (codes == COMPLETE)[:, None]):
             raise InputError(f"its trials have no output {names[column]!r}.")
         simple = (codes == COMPLETE) & (np.fromiter(map(len, outputs), int) == len(names))
@@ -135,9 +128,8 @@ class TrialRows:
         for at in np.flatnonzero(~simple).tolist():
             if codes[at] != PENDING:
                 extras = {name: value for name, value in outputs[at].items() if name not in names}
-                history.finish(
-                    rows[at], Observation(measured[at], extras, errors[at]), durations[at]
-                )
+                reading = Observation(measured[at], extras, errors[at])
+                history.finish(rows[at], reading, durations[at])
             elif owners[at] is not None:
                 self.owners[rows[at]] = owners[at]
             if codes[at] >= OUTDATED:
@@ -157,7 +149,6 @@ def _append(
     history: History, spaces: dict[int, Space], ids: Array, origins: Any, blobs: Sequence[bytes]
 ) -> None:
     """Adds the points as pending trials, in the terms of today's space."""
-    codes = {name: code for code, name in enumerate(ORIGINS)}
     edges = [0, *(np.flatnonzero(np.diff(ids)) + 1), len(ids)]
     for start, stop in zip(edges, edges[1:]):  # noqa: RUF007
         space = spaces[ids[start]]
@@ -168,7 +159,7 @@ def _append(
             encoded = Encoded(points, np.zeros((len(points), 1)))
         else:
             encoded = translate(space, history.space, points)
-        rows = history.append(encoded.points, [codes[origin] for origin in origins[start:stop]])
+        rows = history.append(encoded.points, [ORIGINS.index(x) for x in origins[start:stop]])
         history.classify(slice(rows.start, rows.stop), encoded)
         if len(off := np.flatnonzero(~encoded.exact)):
             history.outside.update(zip((rows.start + off).tolist(), space.decode(points[off])))
@@ -182,9 +173,9 @@ def _place(history: History, given: Mapping[int, Params]) -> None:
     try:
         encoded = encode(history.space, params, strict=False)
     except InputError:
-        for row in rows if len(rows) > 1 else ():
-            _place(history, {row: given[row]})
         if len(rows) > 1:
+            for row in rows:
+                _place(history, {row: given[row]})
             return
         encoded = Encoded(history.points[rows] * 1.0, np.full((1, 1), np.inf))
     history.place_given(rows, params, encoded)

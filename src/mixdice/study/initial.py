@@ -16,7 +16,7 @@ from mixdice.space.sampling import find_allowed
 from mixdice.space.subspace import Subspace
 from mixdice.space.tolerance import objection
 from mixdice.study.result import Trial
-from mixdice.trials.goals import Failure, Goals, Observation
+from mixdice.trials.goals import Failure, Goals
 from mixdice.trials.history import INITIAL, OUTDATED, STATUSES, WITHDRAWN, History
 
 _MOST_NAMED = 3
@@ -52,7 +52,7 @@ class Initial:
                 raise InputError(
                     f"initial takes dicts, (dict, value) pairs or a data frame, not {item!r}."
                 )
-        self._readings: list[Observation] = [goals.read(result.outcome) for result in self._results]
+        self._readings = [goals.read(result.outcome) for result in self._results]
         self._encoded = encode(space, [result.params for result in self._results], strict=False)
         self._to_try = _legal_points(space, to_try)
 

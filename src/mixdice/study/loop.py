@@ -6,8 +6,7 @@ from contextlib import nullcontext, suppress
 from time import monotonic, perf_counter
 from typing import Any
 
-import numpy as np
-
+from mixdice._util.arrays import Array
 from mixdice.errors import StorageError
 from mixdice.evaluators import Evaluator, Job, NumberedObjective
 from mixdice.evaluators.base import Inline
@@ -34,6 +33,7 @@ class Loop:
         study: Study,
         evaluator: Evaluator,
         rules: StoppingRules,
+        timeout: float | None,
         vectorized: bool,
         in_rounds: bool,
     ) -> None:
@@ -48,6 +48,7 @@ class Loop:
         self.checks = Checks(
             study,
             evaluator,
+            timeout,
             job=lambda row: self._jobs([row])[0],
             record=self._record_attempt,
             rejudge=lambda: rules.resume(self.store),
@@ -56,12 +57,12 @@ class Loop:
         self.restarts: Counter[tuple[int, int]] = Counter()
         self.latest_failures: deque[tuple[float, list[int]]] = deque(maxlen=MOST_AT_ONCE)
 
-    def to_the_end(self, timeout: float | None, show_progress: bool) -> None:
+    def to_the_end(self, show_progress: bool) -> None:
         evaluator, rules, store = self.evaluator, self.rules, self.store
         progress = ProgressLine(store.settings, self.history) if show_progress else nullcontext()
         with evaluator, store.running(), progress as line:
             try:
-                self.checks.at_start(timeout)
+                self.checks.at_start()
                 self._hand_out()
                 while len(evaluator) or self._last_look():
                     self._take_in(line)
@@ -71,8 +72,9 @@ class Loop:
                 self._excuse_latest_failures()
                 raise
             finally:
-                with suppress(StorageError):  # the run's own flush reports it
-                    self.checks.at_end()
+                if self.checks.edits:
+                    with suppress(StorageError):  # the run's own flush reports it
+                        self.checks.edits.at_end()
         evaluator.interrupts.raise_if_held()
         if rules.reason is None:
             self.checks.failures.give_up_if_hopeless(at_end=True)
@@ -84,24 +86,24 @@ class Loop:
         for job, outcome, seconds in self.evaluator.collect():
             if outcome is None and not self.vectorized:
                 outcome = Failure(reasons.RETURNED_NONE)
-            exception = None
-            if isinstance(outcome, Failure):
-                if self._restarts(job, outcome):
-                    continue
-                exception = outcome.exception
+            if isinstance(outcome, Failure) and self._restarts(job, outcome):
+                continue
+            exception = outcome.exception if isinstance(outcome, Failure) else None
             if checks.edits:
                 checks.edits.after_evaluation()
             if job.check:
-                checks.receive(Attempt(job, self._read_one(outcome), seconds, exception))
+                (read,) = self._read(outcome, 1)
+                reading = read if isinstance(read, Observation) else Observation(read)
+                checks.receive(Attempt(job, reading, seconds, exception))
             else:
                 self._record(job, outcome, seconds)
                 self._observe(job.rows, exception)
-            may_be_due = checks.edits or self.history.errors or self.unchecked
-            if may_be_due and not (self.in_rounds and len(self.evaluator)):
-                self._begin_checks()
             # A round that hits the target is finished, as it would be by more workers.
-            if rules.reason and not (self.in_rounds and rules.reason == "target"):
+            is_over = rules.reason and not (self.in_rounds and rules.reason == "target")
+            if is_over or (checks.edits and checks.edits.is_due):
                 self._put_back(self.evaluator.cancel_waiting())
+            if not (self.in_rounds and len(self.evaluator)):
+                self._begin_checks()
             if line:
                 line.update()
         if self.unsaved:
@@ -145,15 +147,12 @@ class Loop:
             return self.store.take(int(max(0, min(count, room))), fill=fill)
 
     def _jobs(self, rows: list[int]) -> list[Job]:
-        space = self.history.space
+        space, points = self.history.space, self.history.points
         if not self.vectorized:
-            points = self.history.points.take(rows, axis=0)
-            return [Job([row], params) for row, params in zip(rows, space.decode(points))]
+            return [Job([row], x) for row, x in zip(rows, space.decode(points.take(rows, 0)))]
         size = math.ceil(len(rows) / self.evaluator.width)
         parts = (rows[start : start + size] for start in range(0, len(rows), size))
-        return [
-            Job(part, space.decode_arrays(np.take(self.history.points, part, 0))) for part in parts
-        ]
+        return [Job(part, space.decode_arrays(points.take(part, 0))) for part in parts]
 
     def _put_back(self, jobs: list[Job]) -> None:
         if jobs:
@@ -164,12 +163,9 @@ class Loop:
         history, rows = self.history, job.rows
         self.fast = seconds < SLOW_SECONDS
         self.evaluating += _RECENT * (seconds - self.evaluating)
-        if self.vectorized:
-            readings = history.goals.read_batch(outcome, len(rows))
-        else:
-            readings = [history.goals.read(outcome)]
+        readings = self._read(outcome, len(rows))
         # Results that workers finish together are saved together, before any new trial starts.
-        together = self.evaluator.width > 1 and not self.rules.has_callback
+        together = self.evaluator.width > 1 and self.rules.callback is None
         self.unsaved |= together and not self.fast
         try:
             with self.store.changing(defer=self.fast or together):
@@ -188,33 +184,32 @@ class Loop:
             self.latest_failures.append((monotonic(), rows))
         self.rules.observe(self.store, rows)
 
-    def _begin_checks(self, *, last: bool = False) -> None:
+    def _begin_checks(self) -> None:
         # In the order of their ids, so that a round's checks do not depend on the workers.
-        if self.unchecked:
-            for finished in sorted(self.unchecked, key=lambda finished: finished[0]):
-                self.checks.failures.observe(*finished)
-            self.unchecked.clear()
-        self.checks.begin_what_is_due(None if self.rules.reason else self._has_room, last=last)
+        for finished in sorted(self.unchecked, key=lambda finished: finished[0]):
+            self.checks.failures.observe(*finished)
+        self.unchecked.clear()
+        self.checks.begin_what_is_due(None if self.rules.reason else self._has_room)
 
     def _last_look(self) -> bool:
         """Whether an edit during the last trials leaves more to do."""
-        self._begin_checks(last=True)
+        if self.checks.edits:
+            self.checks.edits.last_look()
+        self._begin_checks()
         self._hand_out()
         return len(self.evaluator) > 0
 
     def _has_room(self) -> bool:
         return self._room() > 0 or (not self.vectorized and self.evaluator.waiting > 0)
 
-    def _read_one(self, outcome: Any) -> Observation:
-        if not self.vectorized:
-            return self.history.goals.read(outcome)
-        readings = self.history.goals.read_batch(outcome, 1)
-        return readings[0] if isinstance(readings, list) else Observation(readings[0])
+    def _read(self, outcome: Any, count: int) -> Array | list[Observation]:
+        goals = self.history.goals
+        return goals.read_batch(outcome, count) if self.vectorized else [goals.read(outcome)]
 
     def _record_attempt(self, attempt: Attempt, needed: bool) -> None:
         history, objective, row = self.history, self.evaluator.objective, attempt.row
         with self.store.changing():
-            if row not in history.pending:
+            if not self.store.awaits_tell(row):  # another run may have taken it
                 if not (needed or self._has_room()):
                     return
                 if self._room() <= 0:

@@ -128,9 +128,9 @@ def optimize(
         storage=storage,
         version=version,
     )
-    loop = Loop(study, evaluator, rules, vectorized, in_rounds=batch is not None)
+    loop = Loop(study, evaluator, rules, timeout, vectorized, in_rounds=batch is not None)
     try:
-        loop.to_the_end(timeout, someone_is_watching() if progress is None else progress)
+        loop.to_the_end(someone_is_watching() if progress is None else progress)
     except BaseException as error:
         error.result = Result(study.store)  # type: ignore[attr-defined]
         raise

@@ -133,7 +133,7 @@ class Result:
         search = store.search
         self.history = history = search.history.frozen()
         self.rows, outdated = history.finished(), history.with_status(OUTDATED)
-        self._all_rows = np.union1d(self.rows, outdated) if len(outdated) else self.rows
+        self._all_rows = history.with_status(COMPLETE, FAILED, OUTDATED)
         self.method, self.seed = search.method.name, store.settings.seed
         self.stop_reason: str | None = None
         self.evaluations, self.outdated = history.evaluations, len(outdated)
@@ -172,9 +172,8 @@ class Result:
         With several objectives, it is the most balanced trial of the front: the one nearest to
         the best of every objective, when each is scaled to its range on the front.
         """
-        return (
-            None if self._balanced is None else Trials(self.history, self.front[0])[self._balanced]
-        )
+        at = self._balanced
+        return None if at is None else Trials(self.history, self.front[0])[at]
 
     @property
     def best(self) -> Params | None:
@@ -215,9 +214,8 @@ class Result:
     @cached_property
     def set_aside(self) -> list[tuple[Trial, str]]:
         """Up to ten trials outside the space that beat the best, each paired with the reason."""
-        history, rows = self.history, self._complete(inside=False)
+        history, rows, front = self.history, self._complete(inside=False), self.front[1]
         scores = history.scores(rows)
-        front = self.front[1]
         unbeaten = scoring.feasible(scores)
         for best in history.goals.scores(front, np.zeros(len(front), dtype=bool)):
             unbeaten &= (scores < best).any(axis=1)
@@ -250,9 +248,8 @@ class Result:
         return to_frame(self.history, self._all_rows)
 
     def __repr__(self) -> str:
-        return (
-            f"Result({', '.join(f'{name}={value!r}' for name, value in self._summary().items())})"
-        )
+        entries = (f"{name}={value!r}" for name, value in self._summary().items())
+        return f"Result({', '.join(entries)})"
 
     def _repr_html_(self) -> str:
         summary = self._summary()
@@ -292,8 +289,7 @@ class Result:
         if self.noisy:
             return self._recommendation.rows, self._recommendation.measured
         history = self.history
-        rows = self.rows[history.inside[self.rows]]
-        rows = rows[history.feasible(rows)]
+        rows = self.rows[history.feasible(self.rows)]
         measured = history.measured[rows]
         # Methods see -inf as a large number; the answer must tell them apart.
         values = measured[:, : len(self.objectives)] * history.goals.signs

@@ -35,37 +35,33 @@ class StoppingRules:
             raise InputError("target needs a single objective. With several, stop from a callback.")
         if callback is not None and not callable(callback):
             raise InputError(f"callback must be a function of a trial, not {callback!r}.")
-        self._target, self._callback = target, callback
+        self._target, self.callback = target, callback
         seconds = math.inf if max_time is None else positive_number("max_time", max_time)
         self._deadline = monotonic() + seconds
         self._estimated_at = 0
         self.reason: str | None = None
-
-    @property
-    def has_callback(self) -> bool:
-        return self._callback is not None
 
     def resume(self, store: Store) -> None:
         """Judges the target by all results that count now."""
         if self.reason == "target":
             self.reason = None
         self._estimated_at = 0
-        if self._target is not None:
-            self._check_target(store, store.search.history.finished(), self._target)
+        self._check_target(store, store.search.history.finished())
 
     def observe(self, store: Store, rows: list[int]) -> None:
-        if self._target is not None:
-            self._check_target(store, np.array(rows), self._target)
-        if self._callback is not None:
+        self._check_target(store, rows)
+        if self.callback is not None:
             for trial in finished_trials(store.search.history, np.array(rows)):
-                answer = self._callback(trial)
+                answer = self.callback(trial)
                 if answer is True or answer is np.True_:  # not, say, the count that a write gives
                     self.reason = self.reason or "callback"
         if monotonic() > self._deadline:
             self.reason = self.reason or "max_time"
 
-    def _check_target(self, store: Store, rows: Array, target: float) -> None:
-        history = store.search.history
+    def _check_target(self, store: Store, rows: Array | list[int]) -> None:
+        if (target := self._target) is None:
+            return
+        history, rows = store.search.history, np.asarray(rows)
         scores, sign = history.scores(rows), history.goals.signs[0]
         good = history.feasible(rows) & (scoring.value(scores) <= target * sign)
         if self.reason or not good.any() or len(history) < _GROWTH * self._estimated_at:

@@ -16,7 +16,7 @@ from mixdice.methods import as_method
 from mixdice.space import Params, Space, Variable
 from mixdice.space.encoding import Encoded, encode
 from mixdice.space.space import as_space
-from mixdice.store.base import MemoryStore, Store
+from mixdice.store.base import Store
 from mixdice.study.initial import Initial, outside_message
 from mixdice.study.result import Result, Trial, finished_trials
 from mixdice.trials.goals import Bounds, Goals
@@ -64,6 +64,9 @@ class Study:
         {'n': 3}
     """
 
+    file: "SQLiteStore | None" = None
+    given: Mapping[int, str] = {}  # the trials that this `initial` added, with their names
+
     @keywords.checked
     def __init__(
         self,
@@ -96,14 +99,13 @@ class Study:
         )
         earlier = None if initial is None else Initial(initial, settings.space, settings.goals)
         if storage is None:
-            self._use(MemoryStore(settings), None)
+            self.store = Store(settings)
         else:
             from mixdice.store.sqlite import SQLiteStore
 
-            file = SQLiteStore.open(storage, settings)
-            self._use(file, file)
+            self.store = self.file = SQLiteStore.open(storage, settings)
             if version is not None:
-                file.use_version(str(version))
+                self.file.use_version(str(version))
         if earlier is not None:
             self._start_from(earlier)
 
@@ -137,12 +139,8 @@ class Study:
         :meta private:
         """
         study = cls.__new__(cls)
-        study._use(file, file)
+        study.store = study.file = file
         return study
-
-    def _use(self, store: Store, file: "SQLiteStore | None") -> None:
-        self.store, self.file = store, file
-        self.given: dict[int, str] = {}  # the trials that this `initial` added, with their names
 
     @property
     def space(self) -> Space:
@@ -196,7 +194,10 @@ class Study:
                 f"One ask gives at most {MAX_ASKED_VALUES:,} values (trials × variables)."
             )
         with self.store.changing():
-            trials = self._pending_trials(self.store.take(wanted, fill=True))
+            rows = self.store.take(wanted, fill=True)
+            if 0 < len(rows) < wanted:  # what a run left comes by itself
+                rows += self.store.take(wanted - len(rows), fill=True)
+            trials = self._pending_trials(rows)
         if count is None and not trials:
             raise SpaceExhausted("Every point of the space has been asked for.")
         return trials[0] if count is None else trials

@@ -95,9 +95,8 @@ class History:
         off = np.flatnonzero(~self.inside[rows] & (self.origin[rows] != ASKED))
         if len(off):
             doubtful = Encoded(*(column[off] for column in encoded))
-            excused = np.array(rows)[
-                off[within_error(self.space, [params[x] for x in off], doubtful)]
-            ]
+            is_close = within_error(self.space, [params[x] for x in off], doubtful)
+            excused = np.array(rows)[off[is_close]]
             self.inside[excused] = self.usable[excused] = True
 
     def _keep_outside(self, row: int, params: Params) -> None:
@@ -177,6 +176,15 @@ class History:
         """The rows with a result that counts, good or failed."""
         status = self.status[since : self._size]
         return since + np.flatnonzero((status == COMPLETE) | (status == FAILED))
+
+    def evaluated(self) -> Array:
+        """The finished trials inside the space that a run evaluated, and nobody told or gave."""
+        rows = self.finished()
+        return rows[~np.isnan(self.seconds[rows]) & self.inside[rows]]
+
+    def own_errors(self) -> dict[int, str]:
+        """The reasons why `evaluated` trials failed, by row."""
+        return {row: self.errors[row] for row in self.evaluated().tolist() if row in self.errors}
 
     def with_status(self, *statuses: int) -> Array:
         return np.flatnonzero(np.isin(self.status[: self._size], statuses))

@@ -21,6 +21,7 @@ _OUTAGE = re.compile(
     r"\b(OS|IO|Connection\w*|BrokenPipe|Permission|FileNotFound|Timeout|URL|HTTP)Error\b|\[Errno "
     r"|(?i:licen[cs]e|connection|network is|no space left|quota|unavailable|unreachable|rate limit)"
 )
+_NOT_INSTALLED = re.compile(r"\b(Import|ModuleNotFound)Error\b|command not found")
 _INTERRUPTION = re.compile(
     r"\bsignal (1|2|15)\b|\bexit (status|code) (129|130|143|3221225786)\b"
     r"|\bSIG(HUP|INT|TERM)\b|\bKeyboardInterrupt\b"
@@ -39,7 +40,7 @@ def grouped(reasons: Mapping[int, str]) -> list[tuple[str, list[int]]]:
 
 @lru_cache(maxsize=1024)
 def kind(reason: str) -> str:
-    """Coarser than `pattern`: the exception's type or the exit status, and any telling word."""
+    """Coarser than `grouped`: the exception's type or the exit status, and any telling word."""
     reason = _said(reason)
     telling = _MISTAKE.search(reason) or _OUTAGE.search(reason)
     return f"{reason.partition(':')[0][:100]}: {telling[0].lower() if telling else ''}"
@@ -61,9 +62,14 @@ def is_interruption(reason: str) -> bool:
     return _INTERRUPTION.search(reason) is not None
 
 
+def may_pass(reason: str) -> bool:
+    """Whether its cause may go without any edit of the objective."""
+    return is_outage(reason) or is_interruption(reason) or bool(_NOT_INSTALLED.search(reason))
+
+
 def is_suspect(reason: str) -> bool:
     """Whether it looks like anything but the setting's fault."""
-    return is_mistake(reason) or is_outage(reason) or is_interruption(reason)
+    return is_mistake(reason) or may_pass(reason)
 
 
 def is_a_value(reason: str) -> bool:

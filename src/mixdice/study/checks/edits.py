@@ -1,7 +1,8 @@
 """Whether the results in a study file are still those of the objective."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from mixdice.store.sources import Source
 from mixdice.store.sqlite import SQLiteStore
 from mixdice.study.checks import named_files
 from mixdice.study.checks.attempts import Attempt, Check, Record, stop
-from mixdice.study.checks.fingerprint import FILE, Fingerprint, without
+from mixdice.study.checks.fingerprint import FILE, Fingerprint
 from mixdice.study.result import Result
 from mixdice.trials import reasons
 from mixdice.trials.history import History
@@ -22,104 +23,128 @@ _CHECKED = 3  # points: the best, and those least like it
 _NOISY_REPEATS = (3, 1, 1)  # further evaluations of each, where results scatter
 _FALSE_ALARM = 1e-3  # the chance that noise alone passes for a change
 _IDLE_EDITS = 2  # a data file that changes more often to no effect is written by the objective
+_LOOK_SECONDS = 0.05  # between looks at the objective's files
 
 
 class EditChecks:
-    """Watches the objective of a run that has a study file."""
+    """Watches the objective of a run that has a study file.
+
+    `review` is the check that follows each of these, and is told whether anything was edited.
+    """
 
     def __init__(
-        self, store: SQLiteStore, objective: Any, record: Record, just_given: Iterable[int]
+        self,
+        store: SQLiteStore,
+        objective: Any,
+        record: Record,
+        review: Callable[[bool], Check[None]],
+        just_given: Iterable[int],
     ) -> None:
         self._store, self._history, self._objective = store, store.search.history, objective
-        self._record, self._just_given = record, list(just_given)
+        self._record, self._review, self._just_given = record, review, list(just_given)
         self._its_own: set[str] = set()  # parts that the objective itself changes, such as a log
         self._edits: Counter[str] = Counter()
-        self._seen, self._has_run = Fingerprint(objective, store.path), False
-        self.changed = False  # since the last run
+        self._looked_at = 0.0
+        self._see()
 
     def at_start(self) -> Check[None]:
-        store, saved = self._store, self._store.source.fingerprint
-        self.changed = saved is None or bool(self._seen.differences(saved))
-        if not self.changed:
-            return
-        for id, source in reversed(list(enumerate(store.sources))):
-            comparable = source.fingerprint and source.version == store.source.version
-            if comparable and not self._seen.differences(source.fingerprint or {}):
-                store.switch_source(id, self._just_given)
-                warn(
-                    "The objective has changed back to an earlier state, whose results count "
-                    "again. Those since are outdated."
-                )
-                return
-        yield from self._compare()
-        store.describe_source(self._source())
+        store = self._store
+        if is_same := self._is_saved():
+            # Any other file has appeared since, or is already known to be the objective's own.
+            self._its_own = self._seen.files.keys() - (store.source.fingerprint or ())
+        else:
+            yield from self._compare()
+        yield from self._review(not is_same)
+        if not is_same:  # only now, so that a run that is killed leaves the doubt for the next
+            with store.changing():
+                store.describe_source(self._source())
 
     def after_evaluation(self) -> None:
-        """What changes with the first evaluation is the objective's own doing."""
-        if not self._has_run:
-            self._has_run = True
-            self._forget_changes(with_files=True)
+        self._evaluations += 1
+        if self._evaluations <= _CHECKED or monotonic() - self._looked_at > _LOOK_SECONDS:
+            self._look()
 
     def at_end(self) -> None:
-        """While a run goes on, only the objective can change what is in memory."""
-        self._forget_changes(with_files=False)
+        self._look()
+        self._forget_changes()
 
-    def edit_check(self) -> Check[None] | None:
-        """A check, if a file was edited while the run is going."""
-        edited, seen = False, self._seen
+    def last_look(self) -> None:
+        self._look()
+        self.is_due |= bool(self._early) and self._evaluations > 1
+
+    def _see(self) -> None:
+        self._seen = Fingerprint(self._objective, self._store.path)
+        self._store.run_source = self._source()
+        self._evaluations, self.is_due = 0, False
+        # Files that changed with the first evaluation: by the objective, if they change again.
+        self._early: set[str] = set()
+        self._before_edit = len(self._history), set(self._history.pending)
+
+    def _look(self) -> None:
+        seen, own = self._seen, set()
         for name, (path, stamp) in seen.files.items():
-            if name not in self._its_own and (now := named_files.stamp(path)) != stamp:
-                seen.files[name] = path, now
-                if named_files.file_digest(path) != seen.parts[name]:
-                    self._edits[name] += 1
-                    edited |= self._edits[name] <= _IDLE_EDITS or named_files.is_script(path)
-        return self._after_edit() if edited else None
+            if name in self._its_own or (now := named_files.stamp(path)) == stamp:
+                continue
+            seen.files[name] = path, now
+            if named_files.file_digest(path) != seen.parts[name]:
+                self._edits[name] += 1
+                is_data = not named_files.is_script(path)
+                if is_data and (name in self._early or self._edits[name] > _IDLE_EDITS):
+                    own.add(name)
+                elif is_data and self._evaluations == 1:
+                    self._early.add(name)
+                else:
+                    self.is_due = True
+        self._disregard(own)
+        if not (self.is_due or self._early):
+            self._before_edit = len(self._history), set(self._history.pending)
+        self._looked_at = monotonic()
 
-    def _after_edit(self) -> Check[None]:
+    def after_edit(self) -> Check[None]:
+        """The check that `is_due` once a file was edited while the run is going."""
+        size, pending = self._before_edit
+        since = [row for row in self._history.evaluated().tolist() if row >= size or row in pending]
+        with self._store.changing():
+            self._store.reopen(since)  # they may have met a file that was half edited
+        self._forget_changes()
+        self._see()
         # If the results hold, the saved fingerprint still stays as it is: a file that is read
         # only once shows its effect in the next run.
-        self._forget_changes(with_files=False)
-        self._seen, self._has_run = Fingerprint(self._objective, self._store.path), False
-        yield from self._compare()
+        yield from self._compare(since)
+        yield from self._review(True)
 
-    def _compare(self) -> Check[None]:
-        """Evaluates some points again. If their results have changed, all others are outdated."""
-        history = self._history
-        rows = carry_over.ranked(history)
-        rows = rows[~np.isnan(history.seconds[rows])]  # told results may be rounded, or measured
-        if not len(rows):
-            return
-        result = Result(self._store)
-        if (best := result.best_trial) is not None and best.id in rows:
-            rows = np.r_[best.id, rows]
-        checked = carry_over.spread(history, rows, _CHECKED)
-        attempts = yield from _evaluate(checked)
-        if not any(attempt.reading.error for attempt in attempts):
-            new = _measured(attempts)
-            differing = np.flatnonzero(~history.agree(history.measured[checked], new))
-            if not len(differing):
-                return
-            if not (noisy := result.noisy):  # it may scatter all the same
-                attempts += yield from _evaluate([checked[differing[0]]])
-                noisy = not history.agree(new[differing[0]], _measured(attempts)[-1])
-            if noisy:
-                more = np.repeat(checked, _NOISY_REPEATS[: len(checked)]).tolist()
-                attempts += yield from _evaluate(more)
-                if _within_noise(history, attempts):
-                    return
-        self._outdate(attempts)
-
-    def _outdate(self, attempts: list[Attempt]) -> None:
-        history, store = self._history, self._store
-        differences = self._seen.differences(store.source.fingerprint or {})
-        files = [name.removeprefix(FILE) for name in differences if name.startswith(FILE)]
+    def _compare(self, of_either: Sequence[int] = ()) -> Check[None]:
+        """Finds out which results hold. The trials `of_either` may be from before the edit."""
+        store = self._store
         with store.changing():
-            store.reopen([row for row, x in history.errors.items() if reasons.is_suspect(x)])
-        count = len(history.finished()) - len(self._just_given)
-        store.switch_source(self._source(), self._just_given)
+            ids = [id for id, x in enumerate(store.sources) if x.holds_for(self._source())]
+            if is_undone := ids and not self._is_saved():
+                store.switch_source(ids[-1], self._just_given, of_either)
+            result = Result(store)
+        if is_undone:
+            warn(
+                "The objective has changed back to an earlier state, whose results count again. "
+                "Those since are outdated."
+            )
+        if not ids and (attempts := (yield from _other_results(result, of_either))):
+            self._outdate(attempts, of_either)
+
+    def _outdate(self, attempts: list[Attempt], of_either: Sequence[int]) -> None:
+        history, store = self._history, self._store
+        self._look()
+        with store.changing():
+            if self._is_saved():  # another run was quicker
+                return
+            differences = self._seen.differences(store.source.fingerprint or {})
+            errors = history.own_errors()
+            store.reopen([row for row in errors if reasons.is_suspect(errors[row])])
+            count = len(history.finished()) - len(self._just_given)
+            store.switch_source(self._source(), self._just_given, of_either)
         self._just_given = []
+        self._edits.clear()
         for attempt in attempts:
             self._record(attempt, True)
+        files = [name.removeprefix(FILE) for name in differences if name.startswith(FILE)]
         is_spent = history.evaluations >= (store.settings.budget or np.inf)
         warn(
             f"The objective has changed{f' ({files[0]})' if files else ''} and gives other "
@@ -128,18 +153,50 @@ class EditChecks:
             * is_spent
         )
 
-    def _source(self) -> Source:
-        return Source(self._store.source.version, without(self._seen.parts, self._its_own))
+    def _is_saved(self) -> bool:
+        return self._store.source.holds_for(self._source())
 
-    def _forget_changes(self, *, with_files: bool) -> None:
-        store, seen = self._store, self._seen
-        for name in Fingerprint(self._objective, store.path).differences(seen.parts):
-            if name not in seen.files or (
-                with_files and not named_files.is_script(seen.files[name][0])
-            ):
-                self._its_own.add(name)
-        if (saved := store.source.fingerprint) is not None:
-            store.describe_source(Source(store.source.version, without(saved, self._its_own)))
+    def _source(self) -> Source:
+        return Source(self._store.source.version, self._seen.parts).without(self._its_own)
+
+    def _forget_changes(self) -> None:
+        """While a run goes on, only the objective can change what is in memory."""
+        now = Fingerprint(self._objective, self._store.path)
+        self._disregard({*now.differences(self._seen.parts)} - self._seen.files.keys())
+
+    def _disregard(self, names: set[str]) -> None:
+        if names:
+            self._its_own |= names
+            self._early -= names
+            with self._store.changing():
+                self._store.describe_source(self._store.source.without(names))
+
+
+def _other_results(result: Result, of_either: Sequence[int]) -> Check[list[Attempt]]:
+    """Evaluates some points again, and returns the attempts if their results have changed."""
+    history = result.history
+    rows = carry_over.ranked(history)
+    rows = rows[np.isin(rows, history.evaluated())]  # told results may be rounded, or measured
+    if not len(rows):
+        return []
+    # Only a result from before the edit can show a difference.
+    rows = np.sort(rows)[:_CHECKED] if (late := np.isin(rows, of_either)).all() else rows[~late]
+    if (best := result.best_trial) is not None and best.id in rows:
+        rows = np.r_[best.id, rows]
+    checked = carry_over.spread(history, rows, _CHECKED)
+    attempts = yield from _evaluate(checked)
+    if any(attempt.reading.error for attempt in attempts):
+        return attempts
+    new = _measured(attempts)
+    differing = np.flatnonzero(~history.agree(history.measured[checked], new))
+    if not len(differing):
+        return []
+    if not result.noisy:  # it may scatter all the same
+        attempts += yield from _evaluate([checked[differing[0]]])
+        if history.agree(new[differing[0]], _measured(attempts)[-1]):
+            return attempts
+    attempts += yield from _evaluate(np.repeat(checked, _NOISY_REPEATS[: len(checked)]).tolist())
+    return [] if _within_noise(history, attempts) else attempts
 
 
 def _evaluate(rows: list[int]) -> Check[list[Attempt]]:
@@ -180,7 +237,5 @@ def _within_noise(history: History, attempts: list[Attempt]) -> bool:
         within += len(old) * old.var(axis=0) + len(new) * new.var(axis=0)
         degrees += len(old) + len(new) - 2
     with np.errstate(all="ignore"):
-        chances = fdtrc(
-            len(points), degrees, between / len(points) / (within / np.float64(degrees))
-        )
+        chances = fdtrc(len(points), degrees, np.divide(between * degrees, within * len(points)))
     return not (chances < _FALSE_ALARM / chances.size).any()

@@ -13,7 +13,7 @@ from mixdice.errors import counted, warn
 from mixdice.store.base import Store
 from mixdice.study.checks.attempts import Attempt, Check, Record, stop
 from mixdice.trials import reasons
-from mixdice.trials.history import COMPLETE, INITIAL
+from mixdice.trials.history import COMPLETE
 
 _HOPELESS_BY_MISTAKE = 5  # with nothing that has worked, a run gives up sooner on a bug
 # Failures in a row are tested for an outage when they are this many, and twice as many as ever.
@@ -27,8 +27,9 @@ _BACK_OFF = 4  # a kind of failure that did recur is doubted again when it is th
 class FailureChecks:
     """Watches a run's failures. Results that the user told or gave are never doubted."""
 
-    def __init__(self, store: Store, record: Record) -> None:
+    def __init__(self, store: Store, record: Record, timeout: float | None) -> None:
         self._store, self._history, self._record = store, store.search.history, record
+        self._timeout = float(f"{timeout or math.inf:g}")  # as a reason gives it, to six digits
         self._by_kind: dict[str, set[int]] = defaultdict(set)
         self._due_at: Counter[str] = Counter()  # failures of each kind before it is doubted again
         self._retried: set[int] = set()
@@ -38,30 +39,29 @@ class FailureChecks:
         self._crashes: list[tuple[str, BaseException | None]] | None = []  # until any answer
         self.failed_now: list[int] = []  # in this run
 
-    def at_start(self, objective_changed: bool, timeout: float | None) -> Check[None]:
+    def review(self, edited: bool) -> Check[None]:
         """Tries some earlier failures again, where their cause may have gone."""
         history = self._history
-        rows = [row for row in self._evaluated().tolist() if row in history.errors]
-        limits = {row: reasons.time_allowed(history.errors[row]) for row in rows}
-        # The reason gives the limit to six digits.
-        longer = float(f"{timeout or math.inf:g}")
-        excused = [row for row, limit in limits.items() if limit is not None and limit < longer]
+        limits = {row: reasons.time_allowed(x) for row, x in history.own_errors().items()}
+        excused = [row for row in limits if (limits[row] or math.inf) < self._timeout]
         self._reopen(excused, start_again=True)
-        groups = reasons.grouped(
-            {row: history.errors[row] for row in rows if row in history.errors}
-        )
-        doubted, tried = self._choose([group for _, group in groups], objective_changed)
+        groups = [group for _, group in reasons.grouped(history.own_errors())]
+        doubted, tried = self._choose(groups, edited)
         if tried:
             attempts = [attempt for attempt in (yield tried) if self._is_over(attempt)]
             over = {attempt.row for attempt in attempts}
             for group in doubted if over else ():
                 if over.intersection(group) or not set(tried).intersection(group):
-                    self._reopen(
-                        [x for x in group if x in over or x not in tried], start_again=True
-                    )
+                    excused = [row for row in group if row in over or row not in tried]
+                    self._reopen(excused, start_again=True)
             for attempt in attempts:
                 self._record(attempt, False)
-        self._take_stock()
+        # What a run that was never interrupted would know by now.
+        self._by_kind.clear()
+        self._due_at.clear()
+        self._streak, self._longest_streak = [], 0
+        self._note(history.evaluated().tolist() if history.errors else [])
+        self._ended_streak = []
 
     def observe(self, rows: list[int], exception: BaseException | None = None) -> None:
         """Takes note of trials that have just finished."""
@@ -75,11 +75,8 @@ class FailureChecks:
                 self._crashes = None
             elif self._crashes is not None:
                 self._crashes.append((reason, exception))
-            if reason is not None:
-                self.failed_now.append(row)
-                self._note(row)
-            elif self._streak:
-                self._ended_streak = self._end_streak()
+        self.failed_now += [row for row in rows if row in errors]
+        self._note(rows)
 
     def give_up_if_hopeless(self, *, at_end: bool = False) -> None:
         """Stops a run in which everything crashes, and no point is known that ever worked."""
@@ -109,9 +106,7 @@ class FailureChecks:
     def outage_check(self) -> Check[None] | None:
         """A check for an outage, if the latest trials have all failed."""
         is_long = len(self._streak) >= max(_LONG_STREAK, 2 * self._longest_streak)
-        if not is_long or not len(worked := self._worked()):
-            return None
-        return self._probe(np.resize(worked[::-1], _PROBES).tolist())
+        return self._probe() if is_long and len(self._worked()) else None
 
     def retry_check(self, has_room: Callable[[], bool]) -> Check[None] | None:
         """A check of failures that may have been an outage's, now that something has worked."""
@@ -126,9 +121,9 @@ class FailureChecks:
                 return self._retry(row, sorted(alike - self._retried))
         return None
 
-    def _probe(self, worked: list[int]) -> Check[None]:
+    def _probe(self) -> Check[None]:
         streak = list(self._streak)
-        for row in worked:
+        for row in np.resize(self._worked()[::-1], _PROBES).tolist():
             (attempt,) = yield [row]
             if attempt.reading.error is None:  # so the search is in a hard region
                 self._end_streak()
@@ -149,25 +144,25 @@ class FailureChecks:
             self._reopen(alike)
         self._record(attempt, False)
 
-    def _choose(self, groups: list[list[int]], changed: bool) -> tuple[list[list[int]], list[int]]:
+    def _choose(self, groups: list[list[int]], edited: bool) -> tuple[list[list[int]], list[int]]:
         """The groups of failures that are in doubt, and the trials to try for them."""
         errors, last_to_work = self._history.errors, self._worked().max(initial=-1)
-        streak = np.count_nonzero(self._evaluated() > last_to_work)
-        ends_badly = last_to_work < 0 or streak >= _SHORT_STREAK
-        is_stuck = groups and self._store.search.exhausted and self._has_budget()
+        streak = np.count_nonzero(self._history.evaluated() > last_to_work)
+        has_budget = self._history.evaluations < (self._store.settings.budget or math.inf)
+        # A run that goes on doubts its last failures anyway, as soon as anything works.
+        ends_badly = last_to_work < 0 or (streak >= _SHORT_STREAK and not has_budget)
+        is_stuck = groups and has_budget and self._store.search.exhausted
 
         def is_doubted(group: list[int]) -> bool:
             reason = errors[group[-1]]
             is_last = ends_badly and group[-1] > last_to_work
             is_crash = not reasons.is_a_value(reason) and reasons.time_allowed(reason) is None
-            return changed or reasons.is_suspect(reason) or bool(is_crash and (is_last or is_stuck))
+            return edited or reasons.may_pass(reason) or bool(is_crash and (is_last or is_stuck))
 
-        doubted = sorted(
-            filter(is_doubted, groups),
-            key=lambda x: (not reasons.is_suspect(errors[x[0]]), -len(x)),
-        )
+        doubted = list(filter(is_doubted, groups))  # the commonest first
+        doubted.sort(key=lambda group: not reasons.is_suspect(errors[group[0]]))
         # A message may hide several causes, so after an edit more of each group are tried.
-        most = _MOST_RETRIES if changed else 1
+        most = _MOST_RETRIES if edited else 1
         choices = (
             [group[int(x)] for x in np.linspace(len(group) - 1, 0, min(most, len(group)))]
             if reasons.time_allowed(errors[group[0]]) is None
@@ -193,26 +188,18 @@ class FailureChecks:
             for group in self._by_kind.values():
                 group.difference_update(rows)
 
-    def _take_stock(self) -> None:
-        """What a run that was never interrupted would know by now."""
-        rows, errors = self._evaluated().tolist(), self._history.errors
-        self._by_kind.clear()
-        self._due_at.clear()
-        self._streak, self._longest_streak = [], 0
-        for row in rows if errors else ():
-            if row in errors:
-                self._note(row)
-            elif self._streak:
-                self._end_streak()
-
     def _end_streak(self) -> list[int]:
         streak, self._streak = self._streak, []
         self._longest_streak = max(self._longest_streak, len(streak))
         return streak
 
-    def _note(self, row: int) -> None:
-        self._streak.append(row)
-        self._by_kind[reasons.kind(self._history.errors[row])].add(row)
+    def _note(self, rows: list[int]) -> None:
+        for row in rows:
+            if (reason := self._history.errors.get(row)) is not None:
+                self._streak.append(row)
+                self._by_kind[reasons.kind(reason)].add(row)
+            elif self._streak:
+                self._ended_streak = self._end_streak()
 
     def _is_due(self, kind: str) -> bool:
         """Each point that has failed twice makes its kind of failure more believable."""
@@ -222,15 +209,6 @@ class FailureChecks:
             self._due_at[kind] = _BACK_OFF ** (len(points) - len(set(points)))
         return len(rows) >= self._due_at[kind]
 
-    def _evaluated(self) -> Array:
-        history = self._history
-        rows = history.finished()
-        timed = ~np.isnan(history.seconds[rows]) & (history.origin[rows] != INITIAL)
-        return rows[timed & history.inside[rows]]
-
     def _worked(self) -> Array:
-        rows = self._evaluated()
+        rows = self._history.evaluated()
         return rows[self._history.status[rows] == COMPLETE]
-
-    def _has_budget(self) -> bool:
-        return self._history.evaluations < (self._store.settings.budget or math.inf)

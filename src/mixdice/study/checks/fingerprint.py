@@ -32,12 +32,14 @@ Parts = dict[str, str]
 _Children = Iterable[tuple[str, Any]]
 
 FILE = "file "  # starts the name of a file's part
-_MOST_PARTS, _MOST_FILES = 5000, 200
+_MOST_PARTS, _MOST_FILES, _MOST_FOLDERS = 5000, 200, 10
 _MOST_ITEMS = 50  # of a container whose items are parts of their own
+_MOST_OBJECTS = 10  # of a larger container, that are taken apart all the same
 _MOST_ELEMENTS = 4_000_000  # of a larger array or list, an even choice counts
-_PLAIN = (type(None), Number, np.generic, str, bytes, range)
-# A digest would let the reader of a study file test guesses of these.
-_SECRET = re.compile(r"(passw(or)?d|secret|token|_key|credentials?)\W*$", re.IGNORECASE)
+_PLAIN = (type(None), Number, np.generic, str, bytes, bytearray, range)
+# A digest would let the reader of a study file test guesses of a secret. And of the user's script,
+# only what the objective reaches counts.
+_IGNORED = re.compile(r"(passw(or)?d|secret|token|_key|credentials?|__file__)\W*$", re.IGNORECASE)
 
 
 class Fingerprint:
@@ -48,6 +50,7 @@ class Fingerprint:
         self.files: dict[str, tuple[Path, Any]] = {}  # each file's path and stamp, by its part
         self._study_file, self._folders = study_file, [Path.cwd()]
         self._mutable: set[str] = set()
+        self._texts: list[str] = []
         self._seen: dict[int, Any] = {}
         if isinstance(objective, Recipe):
             self._folders.append(objective.here)
@@ -57,6 +60,13 @@ class Fingerprint:
         while queue and len(self.parts) < _MOST_PARTS:
             with suppress(Exception):  # any object at all may be within the objective's reach
                 queue += self._look_at(*queue.popleft())
+        # A path is often put together from a folder and a name that stand far apart.
+        texts = dict.fromkeys(self._texts)
+        named = (base / x[:500] for x in texts for base in self._folders)
+        self._folders = [*dict.fromkeys([*self._folders, *filter(os.path.isdir, named)])]
+        for text in texts:
+            with suppress(OSError, ValueError):
+                self._add_files(named_files.named_in_text(text, self._folders[:_MOST_FOLDERS]))
 
     def of_constants(self) -> str:
         """One digest of the code, and of the values that are in no list, dict or set."""
@@ -70,9 +80,9 @@ class Fingerprint:
     def _look_at(self, name: str, value: Any) -> _Children:
         """Adds the part for a value, and returns the values within it."""
         if isinstance(value, str | PurePath):
-            if not _SECRET.search(name):
+            if not _IGNORED.search(name):
                 self.parts[name] = digest(str(value))
-                self._add_files(named_files.named_in_text(str(value), self._folders))
+                self._texts.append(str(value))
             return ()
         if isinstance(value, _PLAIN):
             self.parts[name] = digest(repr(value))
@@ -100,7 +110,8 @@ class Fingerprint:
             value = value.to_numpy()
         if isinstance(value, np.ndarray):
             chosen = value.flat[:: 1 + value.size // _MOST_ELEMENTS]
-            return repr(chosen.tolist()) if value.dtype == object else chosen.tobytes(), ()
+            # Records have gaps between their fields, which may hold anything.
+            return repr(chosen.tolist()) if value.dtype.kind in "OV" else chosen.tobytes(), ()
         return self._object(name, value)
 
     def _function(self, name: str, function: FunctionType) -> tuple[str, _Children]:
@@ -110,12 +121,14 @@ class Fingerprint:
         for variable, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):  # not assigned yet
                 reached[variable] = cell.cell_contents
-        children = list(_under(name, reached))
+        children = list(_under(name, reached | vars(function)))
+        beside = Path(function.__code__.co_filename).absolute().parent
+        if "__file__" in names and beside not in self._folders:
+            self._folders.append(beside)
         for operation, argument in steps:
             if operation == "LOAD_CONST" and isinstance(argument, str):
-                self._add_files(named_files.named_in_text(argument, self._folders))
+                self._texts.append(argument)
             elif operation == "IMPORT_NAME":
-                beside = Path(function.__code__.co_filename).parent
                 self._add_files(named_files.modules_named(argument, [beside]))
             elif operation in ("LOAD_GLOBAL", "LOAD_NAME") and argument in function.__globals__:
                 children.append(
@@ -134,23 +147,24 @@ class Fingerprint:
         kind = value if isinstance(value, type | FunctionType | np.ufunc) else type(value)
         held = {} if isinstance(value, ModuleType) else dict(getattr(value, "__dict__", {}))
         if isinstance(value, type):
-            classes = [x for x in reversed(value.__mro__) if self._is_users(x)]
-            members = {key: x for each in classes for key, x in vars(each).items()}
             held = {
-                key: getattr(x, "fget", None) or getattr(x, "__func__", x)
-                for key, x in members.items()
-                if not key.startswith("__") or key == "__call__"
+                f"{each.__name__}.{key}": getattr(x, "fget", None) or getattr(x, "__func__", x)
+                for each in filter(self._is_users, value.__mro__)
+                for key, x in vars(each).items()
+                if not key.startswith("__") or isinstance(x, FunctionType)
             }
         elif is_dataclass(value) or self._is_users(type(value)):
             slots = getattr(value, "__slots__", ())
             held |= {key: getattr(value, key, None) for key in slots} | {"class": type(value)}
+        elif hasattr(kind, "predict") or hasattr(kind, "fit") or "interpolate" in kind.__module__:
+            held = {"state": value.__getstate__()}  # a model: its steps, and what it has learned
         elif not isinstance(value, Namespace | SimpleNamespace):
-            # A library's object has settings, such as an estimator's, and workings of its own.
-            settings = (*_PLAIN, np.ndarray, FunctionType)
+            # A library's object has settings and data, and workings of its own.
             held = {
                 key: x
                 for key, x in held.items()
-                if key == "__wrapped__" or (isinstance(x, settings) and not key.startswith("_"))
+                if isinstance(x, np.ndarray | FunctionType)
+                or (isinstance(x, _PLAIN) and not key.startswith("_"))
             }
         return getattr(value, "__name__", kind.__name__), _under(name, held)
 
@@ -188,13 +202,6 @@ def changed_files(parts: Parts, study_file: Path) -> list[str]:
     return [name for name, path in paths.items() if named_files.file_digest(path) != parts[name]]
 
 
-def without(parts: Parts, names: Iterable[str]) -> Parts:
-    """The parts less those named, and less all that is within those."""
-    names = set(names)
-    within = tuple(f"{name}[" for name in names)
-    return {key: x for key, x in parts.items() if key not in names and not key.startswith(within)}
-
-
 def _under(name: str, children: Mapping[str, Any]) -> _Children:
     return [(f"{name}.{key}", child) for key, child in children.items()]
 
@@ -204,7 +211,10 @@ def _container(name: str, value: Any) -> tuple[str, _Children]:
         value = sorted(value, key=repr)  # the order of text in a set differs between processes
     items = value.items() if isinstance(value, Mapping) else enumerate(value)
     if len(value) > _MOST_ITEMS:
-        return repr(_plain_contents(value, 3)), ()
+        objects = (
+            (f"{name}[{at}]", x) for at, (_, x) in enumerate(items) if hasattr(x, "__dict__")
+        )
+        return repr(_plain_contents(value, 3)), list(islice(objects, _MOST_OBJECTS))
     children = [(f"{name}[{_plain_contents(key, 1)!r:.60}]", item) for key, item in items]
     return repr([key for key, _ in children]), children
 
@@ -236,6 +246,6 @@ def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
 @cache
 def _library_folders() -> tuple[str, ...]:
     standard = (sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    ours = str(Path(__file__).parents[1])
+    ours = str(Path(__file__).parents[2])
     folders = (*standard, *site.getsitepackages(), site.getusersitepackages(), ours)
     return (*(folder + os.sep for folder in folders), "<frozen ")

@@ -1,16 +1,14 @@
 """Runs one check at a time, beside the trials of a run or ahead of them."""
 
+import secrets
 from collections.abc import Callable
 from itertools import count
-from time import monotonic
 from typing import Any
 
 from mixdice.evaluators import Evaluator, Job
 from mixdice.study.checks.attempts import Attempt, Check, Record
 from mixdice.study.checks.failures import FailureChecks
 from mixdice.study.study import Study
-
-_LOOK_SECONDS = 0.05  # between looks at the objective's files
 
 
 class Checks:
@@ -20,52 +18,40 @@ class Checks:
         self,
         study: Study,
         evaluator: Evaluator,
+        timeout: float | None,
         job: Callable[[int], Job],
         record: Record,
         rejudge: Callable[[], None],
     ) -> None:
         self._evaluator, self._job, self._rejudge = evaluator, job, rejudge
-        self.failures, self.edits = FailureChecks(study.store, record), None
+        self.failures, self.edits = FailureChecks(study.store, record, timeout), None
         if (file := study.file) is not None:
             from mixdice.study.checks.edits import EditChecks
 
-            self.edits = EditChecks(file, evaluator.objective, record, study.given)
-        self._check: Check[None] | None = None
-        self._after_drain: Check[None] | None = None  # waits for the trials under way
+            self.edits = EditChecks(file, evaluator.objective, record, self._review, study.given)
         self._attempts: dict[int, Attempt | None] = {}
-        self._numbers, self._looked_at = count(1), monotonic()
-        self._is_exclusive = False
+        # A check's number names its folder, which two runs on one file must not share.
+        self._numbers, self._is_exclusive = count(1 + secrets.randbelow(10**6)), False
 
     @property
     def hold_trials(self) -> bool:
         """Whether new trials must wait."""
-        return self._is_exclusive or self._after_drain is not None
+        return self._is_exclusive or bool(self.edits and self.edits.is_due)
 
     def __len__(self) -> int:
         """Evaluations of the check that is under way."""
         return len(self._attempts)
 
-    def at_start(self, timeout: float | None) -> None:
-        def both() -> Check[None]:
-            if self.edits:
-                yield from self.edits.at_start()
-            yield from self.failures.at_start(bool(self.edits and self.edits.changed), timeout)
-            self._rejudge()
+    def at_start(self) -> None:
+        self._begin(self.edits.at_start() if self.edits else self._review(False), exclusive=True)
 
-        self._timeout = timeout
-        self._begin(both(), exclusive=True)
-
-    def begin_what_is_due(self, has_room: Callable[[], bool] | None, *, last: bool = False) -> None:
+    def begin_what_is_due(self, has_room: Callable[[], bool] | None) -> None:
         """Without `has_room` the run is stopping, and only edits still matter."""
-        is_time = self.edits and (last or monotonic() - self._looked_at > _LOOK_SECONDS)
-        if self.edits and is_time and self._after_drain is None:
-            self._after_drain, self._looked_at = self.edits.edit_check(), monotonic()
-        if self._check is not None:
+        if self._attempts:
             return
-        if self._after_drain is not None:
-            if not len(self._evaluator):
-                check, self._after_drain = self._after_drain, None
-                self._begin(self._after_edit(check), exclusive=True)
+        if self.edits and self.edits.is_due:
+            if not len(self._evaluator):  # it waits for the trials under way
+                self._begin(self.edits.after_edit(), exclusive=True)
         elif has_room and self.failures.failed_now:
             self.failures.give_up_if_hopeless()
             if (probe := self.failures.outage_check()) is not None:
@@ -78,13 +64,8 @@ class Checks:
         if None not in self._attempts.values():
             self._advance(list(self._attempts.values()))
 
-    def at_end(self) -> None:
-        if self.edits:
-            self.edits.at_end()
-
-    def _after_edit(self, check: Check[None]) -> Check[None]:
-        yield from check
-        yield from self.failures.at_start(True, self._timeout)
+    def _review(self, edited: bool) -> Check[None]:
+        yield from self.failures.review(edited)
         self._rejudge()
 
     def _begin(self, check: Check[None], *, exclusive: bool) -> None:
@@ -92,12 +73,11 @@ class Checks:
         self._advance(None)
 
     def _advance(self, attempts: Any) -> None:
-        assert self._check is not None
         self._attempts = {}
         try:
             rows = self._check.send(attempts)
         except StopIteration:
-            self._check, self._is_exclusive = None, False
+            self._is_exclusive = False
             return
         jobs = [self._job(row)._replace(check=next(self._numbers)) for row in rows]
         self._attempts = dict.fromkeys(job.check for job in jobs)

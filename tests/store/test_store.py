@@ -57,6 +57,7 @@ def test_stopping_after_each_evaluation_changes_nothing(path):
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 @pytest.mark.parametrize("batch", [None, 4])
 def test_a_killed_run_keeps_slow_results_and_redoes_the_unfinished_point(path, how, batch):
+    md.Study(SPACE, budget=40, storage=path, **OPTIONS)  # the file keeps what `--salt` draws
     process = start(
         f"""
         calls = []

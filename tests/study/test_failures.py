@@ -80,10 +80,10 @@ def test_a_bug_in_the_first_run_costs_nothing_once_it_is_mended(run, budget, err
 @pytest.mark.parametrize("bug", [lambda p: p["mm"], lambda p: 1 / 0, lambda p: None])
 def test_labels_that_a_bug_failed_are_tried_again(run, bug):
     first = run(lambda p: bug(p) if rank(p) < 5 else rank(p), LABELS, 20, initial=[{"m": "h"}])
-    assert first.failures == 5
     result = run(rank, LABELS, 20)
-    assert (result.best, result.failures, result.evaluations) == ({"m": "a"}, 0, 8)
-    assert first.failures == 5
+    assert (result.best, result.failures) == ({"m": "a"}, 0)
+    assert result.evaluations == first.evaluations <= 9  # five crashes in a row cause one repeat
+    assert {t.params["m"] for t in first.trials if t.error} == set("abcde")
 
 
 def test_a_used_up_space_is_tried_again_even_if_no_change_shows(run, monkeypatch):

@@ -275,3 +275,13 @@ def test_an_interrupted_check_of_a_mended_bug_is_made_again(run):
     with pytest.raises(KeyboardInterrupt):
         run(mended, LABELS, 8)
     assert run(mended, LABELS, 8).failures == 0
+
+
+def test_a_run_that_stops_just_before_a_repeat_makes_it_when_it_resumes(run):
+    def server():
+        return Server(lambda call: 1 < call < 7 or call == 8, RuntimeError("diverged"))
+
+    objective = server()
+    run(objective, PLANE, 12, batch=1, callback=lambda trial: trial.id == 6)
+    resumed = run(objective, PLANE, 12, batch=1)
+    assert resumed.trials == run(server(), PLANE, 12, batch=1, storage=None).trials

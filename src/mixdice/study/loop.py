@@ -63,6 +63,7 @@ class Loop:
         with evaluator, store.running(), progress as line:
             try:
                 self.checks.at_start()
+                self._begin_checks()
                 self._hand_out()
                 while len(evaluator) or self._last_look():
                     self._take_in(line)

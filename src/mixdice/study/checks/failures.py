@@ -60,8 +60,10 @@ class FailureChecks:
         self._by_kind.clear()
         self._due_at.clear()
         self._streak, self._longest_streak = [], 0
-        self._note(history.evaluated().tolist() if history.errors else [])
+        rows = history.evaluated().tolist() if history.errors else []
+        self._note(rows[:-1])
         self._ended_streak = []
+        self._note(rows[-1:])  # the run may have ended before the check that this one called for
 
     def observe(self, rows: list[int], exception: BaseException | None = None) -> None:
         """Takes note of trials that have just finished."""

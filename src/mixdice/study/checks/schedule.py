@@ -24,6 +24,7 @@ class Checks:
         rejudge: Callable[[], None],
     ) -> None:
         self._evaluator, self._job, self._rejudge = evaluator, job, rejudge
+        self._history = study.history
         self.failures, self.edits = FailureChecks(study.store, record, timeout), None
         if (file := study.file) is not None:
             from mixdice.study.checks.edits import EditChecks
@@ -52,7 +53,7 @@ class Checks:
         if self.edits and self.edits.is_due:
             if not len(self._evaluator):  # it waits for the trials under way
                 self._begin(self.edits.after_edit(), exclusive=True)
-        elif has_room and self.failures.failed_now:
+        elif has_room and self._history.errors and (self.failures.failed_now or has_room()):
             self.failures.give_up_if_hopeless()
             if (probe := self.failures.outage_check()) is not None:
                 self._begin(probe, exclusive=True)

@@ -129,6 +129,13 @@ def test_an_edit_away_from_the_best_point_is_found(run):
     assert result.best["m"] == "cfrp"
 
 
+def test_results_that_cannot_be_checked_do_not_come_back_with_a_wider_space(run):
+    run(old, 4, {"x": md.Real(0, 40)})
+    with changed():
+        run(new, 8, {"x": md.Real(60, 100)})
+    assert run(new, 10).value >= 1000
+
+
 def test_undoing_an_edit_brings_its_results_back(run):
     first = run(old, 12)
     with changed():

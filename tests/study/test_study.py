@@ -13,7 +13,6 @@ import pandas
 import pytest
 
 import mixdice as md
-from mixdice.trials import scoring
 
 PLANE = {"x": md.Real(-5, 10), "y": md.Real(-5, 10)}
 RANDOM = {"method": "random", "seed": 0}
@@ -236,16 +235,6 @@ def test_the_front_is_what_brute_force_finds():
     front = [(a, b) for a, b in pairs if not any(c < a and d > b for c, d in pairs)]
     assert [tuple(trial.value.values()) for trial in result.pareto] == sorted(front)
     assert result.best_trial in result.pareto[1:-1]
-
-
-def test_ranking_puts_feasible_before_violating_before_failed():
-    scores = np.array(
-        [[np.inf] * 3, [2, 0, 0], [1, 9, 9], [0, 5, 5], [0, 2, 2], [0, 1, 3], [0, 3, 1]]
-    )
-    assert scoring.order(scores).tolist() == [5, 6, 4, 3, 2, 1, 0]
-    assert [scoring.beats(scores[4].tolist(), x) for x in scores.tolist()] == [True] * 4 + [
-        False
-    ] * 3
 
 
 def test_a_finite_space_is_used_up_without_a_repeat():

@@ -17,7 +17,7 @@ from mixdice.study.checks.attempts import Attempt, Check, Record, stop
 from mixdice.study.checks.fingerprint import FILE, Fingerprint
 from mixdice.study.result import Result
 from mixdice.trials import reasons
-from mixdice.trials.history import History
+from mixdice.trials.history import COMPLETE, History
 
 _CHECKED = 3  # points: the best, and those least like it
 _NOISY_REPEATS = (3, 1, 1)  # further evaluations of each, where results scatter
@@ -126,7 +126,7 @@ class EditChecks:
                 "The objective has changed back to an earlier state, whose results count again. "
                 "Those since are outdated."
             )
-        if not ids and (attempts := (yield from _other_results(result, of_either))):
+        if not ids and (attempts := (yield from _other_results(result, of_either))) is not None:
             self._outdate(attempts, of_either)
 
     def _outdate(self, attempts: list[Attempt], of_either: Sequence[int]) -> None:
@@ -172,13 +172,13 @@ class EditChecks:
                 self._store.describe_source(self._store.source.without(names))
 
 
-def _other_results(result: Result, of_either: Sequence[int]) -> Check[list[Attempt]]:
-    """Evaluates some points again, and returns the attempts if their results have changed."""
+def _other_results(result: Result, of_either: Sequence[int]) -> Check[list[Attempt] | None]:
+    """Evaluates some points again, and returns the attempts unless their results still hold."""
     history = result.history
     rows = carry_over.ranked(history)
     rows = rows[np.isin(rows, history.evaluated())]  # told results may be rounded, or measured
-    if not len(rows):
-        return []
+    if not len(rows):  # those outside the space cannot be checked, and may come inside again
+        return None if np.isnan(history.seconds[history.with_status(COMPLETE)]).all() else []
     # Only a result from before the edit can show a difference.
     rows = np.sort(rows)[:_CHECKED] if (late := np.isin(rows, of_either)).all() else rows[~late]
     if (best := result.best_trial) is not None and best.id in rows:
@@ -190,13 +190,13 @@ def _other_results(result: Result, of_either: Sequence[int]) -> Check[list[Attem
     new = _measured(attempts)
     differing = np.flatnonzero(~history.agree(history.measured[checked], new))
     if not len(differing):
-        return []
+        return None
     if not result.noisy:  # it may scatter all the same
         attempts += yield from _evaluate([checked[differing[0]]])
         if history.agree(new[differing[0]], _measured(attempts)[-1]):
             return attempts
     attempts += yield from _evaluate(np.repeat(checked, _NOISY_REPEATS[: len(checked)]).tolist())
-    return [] if _within_noise(history, attempts) else attempts
+    return None if _within_noise(history, attempts) else attempts
 
 
 def _evaluate(rows: list[int]) -> Check[list[Attempt]]:

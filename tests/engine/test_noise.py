@@ -136,6 +136,26 @@ def test_a_long_run_states_its_value_closely(rng):
     assert abs(result.value - 100 - 100 * result.best["x"] ** 2) < 3.5 * result.value_error
 
 
+def test_final_repeats_count_when_they_are_unlucky_too():
+    history = History(md.Space(LINE), Goals({"value": "min"}))
+    scatter = np.tile([-1.0, 1.0], 10)
+    points = np.repeat([-0.5, 0.5], 20)[:, None]
+    history.finish_batch(list(history.append(points)), np.r_[scatter, scatter + 0.2][:, None], 0.0)
+    found = noise.recommend(history, history.finished())
+    assert points[found.rows[0]] == 0.5
+    assert found.measured[0, 0] == pytest.approx(0.2, abs=0.02)
+    # The last rows of a sheet were not chosen for being the best.
+    assert on_line((-0.5, scatter), (0.5, scatter + 0.2)).best == {"x": -0.5}
+
+
+@pytest.mark.parametrize(("reading", "value", "named"), [(10, 0.1, []), (100, 0, [100])])
+def test_among_many_repeats_a_long_tail_counts_and_a_slip_does_not(reading, value, named):
+    scatter = np.linspace(-1.7, 1.7, 99)
+    result = on_line((0, [*scatter, reading]), (1, scatter[::7] + 5))
+    assert result.value == pytest.approx(value, abs=0.02)
+    assert [trial.value for trial in result.discounted] == named
+
+
 def test_the_best_of_equal_settings_is_not_credited_with_its_luck(rng):
     space = {"kind": md.Categorical(range(15))}
     rows = [{"kind": kind} for kind in range(15)] * 3

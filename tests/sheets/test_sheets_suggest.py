@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -197,7 +198,10 @@ def test_a_sheet_that_lists_every_setting_gets_a_batch_from_its_rows(study, shee
     batch = points(rows(outcome.stdout))
     numbers = sorted({listed.index(point) + 5 for point in batch if point in listed})
     assert len(batch) == 4
-    assert f"marked pending: rows {', '.join(map(str, numbers))}." in outcome.stderr
+    # Under noise a batch may repeat settings, so that it names fewer rows.
+    named = re.search(r"marked pending: rows? (.*?)\.", outcome.stderr)
+    assert (named[1] if named else "") == ", ".join(map(str, numbers))
+    assert set(batch) <= ALL
     assert start or (len(numbers), sheet.read_text("utf-8")) == (4, text)
 
 

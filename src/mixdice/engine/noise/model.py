@@ -15,6 +15,7 @@ from mixdice.models.regression.regions import Region, partition
 CONVINCED, SUSPICIOUS = 2.0, 0.4
 # Standard errors of the mean excess: 2 equal readings reach the first, and 5 the second.
 _RECURS_HERE, _RECURS_ANYWHERE = 1.2, 2.2
+_HARMLESS = 1.5  # standard errors
 _TOLERATED = 0.03  # a rate of failure above that of the safest region
 
 
@@ -71,6 +72,22 @@ class NoiseModel:
                 if abs(gaps.sum()) > limit * size and _is_chance(region, here, events, counts):
                     means[at, column], errors[at, column] = gaps.mean(), size / len(gaps)
         return means, errors
+
+    def tails(self, excess: Array) -> tuple[Array, Array, Array]:
+        """Wild readings that hardly move the mean of their point's many repeats, as in a long tail.
+
+        Returns which they are, unless this `excess` of the known points stands for them already;
+        what they add to each point's mean; and the standard error of that.
+        """
+        group = self.readings.group
+        shifts = self._gaps / self.readings.counts[group, None]
+        counted = self.wild & (excess == 0)[group] & (abs(shifts) < _HARMLESS * self.errors[group])
+        # Those that go both ways cancel, and would only blur the mean.
+        counted &= abs(np.sign(shifts).sum(axis=0)) > self.wild.sum(axis=0) / 2
+        means, squares = np.zeros((2, *excess.shape))
+        np.add.at(means, group, shifts * counted)
+        np.add.at(squares, group, (shifts * counted) ** 2)
+        return counted, means, np.sqrt(squares)
 
     def is_unreliable(self, inputs: Array, odds: float) -> Array:
         """Whether each input lies where evaluations fail now and then, more than elsewhere."""

@@ -14,7 +14,13 @@ from numpy.random import Generator
 from mixdice._util.arrays import Array
 from mixdice.engine.noise.model import CONVINCED, SUSPICIOUS, NoiseModel
 from mixdice.engine.noise.readings import Readings
-from mixdice.engine.noise.recommendation import CAUTION, cautious_scores, recommend
+from mixdice.engine.noise.recommendation import (
+    CAUTION,
+    FINAL_SHARE,
+    MOST_POINTS,
+    cautious_scores,
+    recommend,
+)
 from mixdice.engine.task import State, Task
 from mixdice.space import neighbourhood
 from mixdice.trials import scoring
@@ -25,8 +31,8 @@ _FIRST_ROUND, _LEAST_GAP, _GROWTH = 20, 16, 1.25  # in trials
 _FULL_SHARE_FROM, _FEW_VARIABLES, _LARGE_ROUND, _LEAST_SHARE = 400, 15, 300, 0.1
 _LEADER_SHARE = 0.1  # of a round, for repeats of the best point
 _MOST_DRAWS = 24  # a larger round repeats its points
-_FINAL_SHARE, _LEAST_BUDGET = 0.08, 20
-_MOST_POINTS, _MOST_FINAL_POINTS = 300, 600  # that are modelled
+_LEAST_BUDGET = 20  # that ends with repeats
+_MOST_ROUND_POINTS = 300  # that are modelled for a round
 _LEADERS, _CHILDREN, _ANYWHERE, _GENERATIONS = 8, 120, 40, 6
 _SAMPLED = 150  # candidates
 _HOPE = 2.0  # standard deviations by which a candidate may be better than it seems
@@ -67,7 +73,7 @@ def plan(task: Task, schedule: Rounds, rng: Generator) -> tuple[Array, Rounds]:
     if final and schedule.confirming:
         points = history.points[np.repeat(recommend(history, rows).rows, left)].astype(float)
     if not len(points):
-        model = NoiseModel(readings.subset(_MOST_FINAL_POINTS if final else _MOST_POINTS), thetas)
+        model = NoiseModel(readings.subset(MOST_POINTS if final else _MOST_ROUND_POINTS), thetas)
         thetas = model.thetas
         if final:  # in two parts, in case the first shows that the choice was a bad one
             points = np.repeat(_leader(task, model, rng), math.ceil(left * 2 / 3), axis=0)
@@ -84,7 +90,7 @@ def _left(task: Task) -> int:
 def _reserve(task: Task) -> int:
     if task.objectives > 1 or (task.budget or 0) < _LEAST_BUDGET:
         return 0
-    return 1 + round(_FINAL_SHARE * (task.budget or 0))
+    return 1 + round(FINAL_SHARE * (task.budget or 0))
 
 
 def _round_size(task: Task, schedule: Rounds) -> int:

@@ -33,7 +33,6 @@ _SURPRISE = 3.0  # standard deviations, beyond which many repeats overrule the m
 # The noise is itself an estimate, and mostly too low if it is skewed. An error is wider by this,
 # over the root of the degrees of freedom.
 _WIDENING = 1.1
-_ENOUGH_FOR_NUGGET = 20  # points
 
 
 class Estimate(NamedTuple):
@@ -75,7 +74,6 @@ class Robust:
             before = self.wild
             self._use(self._fit())
             self._condition()
-            self._limit_nugget()
             self._screen(_SUSPECT, _LEAST_FACTOR)
             if np.count_nonzero(before != self.wild) <= np.count_nonzero(before) // 10:
                 break
@@ -170,17 +168,6 @@ class Robust:
         self._others = self._means - total * (self._white @ self._whitener)
         self._doubt = np.maximum(total - own, nugget)
         self._leverage = self._doubt / (self._doubt + own)
-
-    def _limit_nugget(self) -> None:
-        """To what the better points show: a misfit among poor ones is no reason to trust luck."""
-        better = (self._others <= np.median(self._others)) & (self._counts > 0)
-        if np.count_nonzero(better) < _ENOUGH_FOR_NUGGET:
-            return
-        nugget, totals = np.exp(self.theta[_NUGGET]), (self._doubt / self._leverage)[better]
-        squares = np.minimum((self._means - self._others)[better] ** 2, _SUSPECT**2 * totals)
-        share = 1 + np.average(squares - totals, weights=totals**-2.0) / nugget
-        self.theta[_NUGGET] += np.log(np.clip(share, 0.02, 1))
-        self._condition()
 
     def _screen(self, limit: float, least: float) -> None:
         """Leaves out the readings beyond so many standard deviations, and measures the noise."""

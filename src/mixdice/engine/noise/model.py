@@ -16,6 +16,7 @@ CONVINCED, SUSPICIOUS = 2.0, 0.4
 # Standard errors of the mean excess: 2 equal readings reach the first, and 5 the second.
 _RECURS_HERE, _RECURS_ANYWHERE = 1.2, 2.2
 _HARMLESS = 1.5  # standard errors
+_NEIGHBOURS, _ALIKE = 4, 0.2  # points, and the share of a wild reading's gap by which they differ
 _TOLERATED = 0.03  # a rate of failure above that of the safest region
 
 
@@ -88,6 +89,17 @@ class NoiseModel:
         np.add.at(means, group, shifts * counted)
         np.add.at(squares, group, (shifts * counted) ** 2)
         return counted, means, np.sqrt(squares)
+
+    def is_lone(self) -> Array:
+        """Whether each reading is wild, and unlike its neighbours. Those beyond a cliff agree."""
+        from scipy.spatial.distance import cdist
+
+        readings, lone = self.readings, self.wild.copy()
+        at = np.flatnonzero(lone.any(axis=1))
+        near = cdist(self.known[readings.group[at]], self.known).argsort()[:, : 1 + _NEIGHBOURS]
+        apart = abs(readings.medians[near] - readings.measured[at, None])
+        lone[at] &= (apart < _ALIKE * abs(self._gaps[at, None])).sum(axis=1) <= _NEIGHBOURS / 2
+        return lone
 
     def is_unreliable(self, inputs: Array, odds: float) -> Array:
         """Whether each input lies where evaluations fail now and then, more than elsewhere."""

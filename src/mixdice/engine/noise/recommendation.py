@@ -57,7 +57,7 @@ def recommend(history: History, rows: Array) -> Recommendation:
         allowance = np.where(plain, 0, caution * model.errors + CAUTION * doubt)
         unreliable = model.is_unreliable(model.known, CONVINCED)
         wild = (model.wild & ~exact).any(axis=1)
-        lone = (model.wild & ~exact & ~in_tail & (excess[readings.group] == 0)).any(axis=1)
+        lone = (model.is_lone() & ~exact & ~in_tail & (excess[readings.group] == 0)).any(axis=1)
     trials = _typical_trials(readings, wild)
     # What is reported must keep the bounds, and rest on a reading that counts.
     allowed = scoring.feasible(goals.scores(values, np.bincount(readings.group, ~wild) == 0))

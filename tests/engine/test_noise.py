@@ -69,7 +69,9 @@ def test_a_risk_may_lie_in_a_range_of_a_number(rng):
         breaks = params["x"] > 0 and rng.random() < 0.1
         return 20 * (params["x"] - 0.4) ** 2 + rng.normal() + 200 * breaks
 
-    assert -0.4 < run(objective, LINE, 1000).best["x"] <= 0
+    result = run(objective, LINE, 1000)
+    assert -0.6 < result.best["x"] <= 0  # those that beat every risky setting
+    assert result.value == pytest.approx(20 * (result.best["x"] - 0.4) ** 2, abs=1)
 
 
 def test_a_setting_that_fails_now_and_then_is_not_the_best(rng):
@@ -98,6 +100,7 @@ def test_a_cliff_beside_the_optimum_is_no_risk_to_it(rng, beyond):
     result = run(objective, LINE | {"y": md.Real(-1, 1)}, 400, method="dice-cma")
     assert truth(result.best) < 0.3
     assert result.value == pytest.approx(truth(result.best), abs=0.3)
+    assert len(result.discounted) < 12  # of some 90 readings beyond the cliff
 
 
 def test_a_penalty_that_covers_most_settings_blurs_none_of_the_others(rng):
@@ -127,7 +130,7 @@ def test_the_value_is_unbiased_and_its_error_is_honest(rng):
         )
         scores.append((result.value - 100 - 100 * result.best["x"] ** 2) / result.value_error)
     assert abs(np.mean(scores)) < 0.65
-    assert 0.6 < np.std(scores) < 1.5
+    assert 0.5 < np.std(scores) < 1.4  # 0.82 in the long run, and 30 runs show it to 0.11
 
 
 def test_a_long_run_states_its_value_closely(rng):

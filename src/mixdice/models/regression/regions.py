@@ -10,6 +10,7 @@ from mixdice._util.arrays import Array
 _EVENTS, _OTHERS = 0.3, 3.0  # a beta prior on a rate: most are near 0
 _CUTS = np.linspace(0, 1, 10)[1:-1]  # quantiles of an ordered column
 _MOST_DEPTH = 4
+_MISSED = 4.0  # events that were due and did not come, which chance does one time in fifty
 # Prior odds of a split: on labels, on numbers, and that sets one point apart.
 _LABELS, _NUMBERS, _POINTS = 1.0, 0.3, 0.3
 
@@ -64,7 +65,28 @@ def _best_split(
         gains = np.where(parts[1] < whole[1], gains + np.log(prior / len(gains)), -np.inf)
         if gains[at := gains.argmax()] > highest:
             best, highest = Test(columns, lower[at], upper[at]), gains[at]
-    return best
+    if best is None or np.isfinite(best.lower[0]):
+        return best
+    cut = _edge(inputs[:, best.columns[0]], best.upper[0], events, trials, probing=odds < 1)
+    return best._replace(upper=np.array([cut]))
+
+
+def _edge(values: Array, cut: float, events: Array, trials: Array, *, probing: bool) -> float:
+    """Where a risk ends: somewhere between its last event and the trials that show it is over.
+
+    A split that is only to be looked into bisects that stretch. Any other leaves it to the risk.
+    """
+    below, above = (events[x].sum() / trials[x].sum() for x in (values <= cut, values > cut))
+    side = 1 if below > above else -1  # the direction in which the risk ends
+    last = (side * values)[(events > 0) & ((values <= cut) == (side > 0))].max()
+    if probing:
+        return float(cut + side * last) / 2
+    order = np.argsort(side * values)
+    order = order[side * values[order] > last]
+    safe = values[order[np.cumsum(trials[order]) * max(below, above) >= _MISSED]]
+    if not len(safe):
+        return cut
+    return float(max(cut, np.nextafter(safe[0], -np.inf)) if side > 0 else min(cut, safe[0]))
 
 
 def _splits(

@@ -298,7 +298,7 @@ class Result:
         return rows[front], measured[front]
 
     @cached_property
-    def _recommendation(self) -> noise.Recommendation:
+    def _recommendation(self) -> noise.Estimates:
         with OneThread():
             return noise.recommend(self.history, self.rows)
 

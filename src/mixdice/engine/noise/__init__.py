@@ -6,6 +6,6 @@ values. See docs/noise.md.
 
 from mixdice.engine.noise.corrections import Corrections
 from mixdice.engine.noise.planning import Rounds, plan, room
-from mixdice.engine.noise.recommendation import Recommendation, recommend
+from mixdice.engine.noise.recommendation import Estimates, recommend
 
-__all__ = ["Corrections", "Recommendation", "Rounds", "plan", "recommend", "room"]
+__all__ = ["Corrections", "Estimates", "Rounds", "plan", "recommend", "room"]

@@ -21,20 +21,20 @@ _MANY, _MOST_CAUTION = 100, 3.0
 _LOYALTY, _FEWEST_FINAL = 2.0, 3
 
 
-class Recommendation(NamedTuple):
+class Estimates(NamedTuple):
     rows: Array  # a trial of each point on the front, ordered by the first objective
     measured: Array  # what their outputs are believed to be
     errors: Array  # and the standard errors of that; NaN if there is only one reading in all
     discounted: Array  # the rows of lone wild readings
 
 
-def recommend(history: History, rows: Array) -> Recommendation:
+def recommend(history: History, rows: Array) -> Estimates:
     """The points with the best expected values, as the trials in `rows` show them."""
     readings, goals = Readings(history, rows), history.goals
     if len(readings.rows) < 2:
         kept = readings.rows[history.feasible(readings.rows)]
         measured = history.measured[kept]
-        return Recommendation(kept, measured, np.full(measured.shape, np.nan), rows[:0])
+        return Estimates(kept, measured, np.full(measured.shape, np.nan), rows[:0])
     if readings.is_deterministic:
         expected = values = readings.medians
         errors = allowance = np.zeros(values.shape)
@@ -67,7 +67,7 @@ def recommend(history: History, rows: Array) -> Recommendation:
     front = scoring.front(scores)
     front = front[scoring.front(goals.scores(values[front], front < 0))]
     front = front[np.argsort(values[front, 0] * goals.signs[0])]
-    return Recommendation(trials[front], values[front], errors[front], np.sort(readings.rows[lone]))
+    return Estimates(trials[front], values[front], errors[front], np.sort(readings.rows[lone]))
 
 
 def cautious_scores(goals: Goals, measured: Array, allowance: Array) -> Array:

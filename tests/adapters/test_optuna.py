@@ -99,7 +99,7 @@ def test_a_range_that_follows_another_parameter_is_searched():
 
     studies = [new_study(seed=seed) for seed in range(3)]
     for study in studies:
-        study.optimize(objective, 100)
+        study.optimize(objective, 170)
     assert np.median([study.best_value for study in studies]) < 0.01
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mixdice.trials import scoring
 from mixdice.trials.goals import Failure
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Outcomes:
             return math.nan
         if step not in self._curves:
             step = min(self._curves, key=lambda other: abs(other - step))
-        then, ends = np.transpose(self._curves[step][-_MOST_CURVES:]).clip(-1e100, 1e100)
+        then, ends = scoring.clipped(np.transpose(self._curves[step][-_MOST_CURVES:]))
         scale = float(np.ptp(ends)) / float(np.ptp(then)) if np.ptp(then) and np.ptp(ends) else 1.0
         return float(np.median(ends)) + scale * max(value - float(np.median(then)), 0)
 

@@ -142,7 +142,7 @@ def status(study: Path, sheet: Path | None, as_json: bool, options: Any) -> None
     from mixdice.cli import output, sources
 
     opened = sources.open_study(study, sheet, options, None)
-    output.show(opened.result(), opened.budget, as_json)
+    output.show(sources.announce_doubts(opened), opened.budget, as_json)
 
 
 @main.command("export")
@@ -158,7 +158,9 @@ def export_command(study: Path, sheet: Path | None, out: Path | None, options: A
     from mixdice.cli import sources
     from mixdice.cli.commands.export import export
 
-    export(sources.open_study(study, sheet, options, out), out)
+    opened = sources.open_study(study, sheet, options, out)
+    sources.announce_doubts(opened)
+    export(opened, out)
 
 
 @main.command()
@@ -176,7 +178,7 @@ def report(study: Path, sheet: Path | None, out: Path | None, options: Any) -> N
 
     source = sheet or study
     path = out or source.with_suffix(".html")
-    result = sources.open_study(study, sheet, options, path).result()
+    result = sources.announce_doubts(sources.open_study(study, sheet, options, path))
     try:
         write_report(result, path, title=source.stem)
     except StorageError as error:

@@ -17,6 +17,7 @@ from mixdice.sheets.sheet import Sheet, SheetOptions
 from mixdice.space.tolerance import objection
 from mixdice.store.sqlite import SQLiteStore
 from mixdice.study.initial import Named
+from mixdice.study.result import Result
 from mixdice.study.study import Study
 
 _SQLITE = b"SQLite format 3\0"
@@ -30,7 +31,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
         is_study_file = path.suffix == ".db" or file.read(len(_SQLITE)) == _SQLITE
     if is_study_file and sheet is None:
         use_study_file(path)
-        return _with_doubts(Study.load(path))
+        return Study.load(path)
     config = load(path)
     files.refuse_overwrite(out, config.storage, config.earlier_sheet)
     if sheet is not None:
@@ -44,7 +45,7 @@ def open_study(path: Path, sheet: Path | None, options: SheetOptions, out: Path 
             f"name a sheet after {path}."
         )
     use_study_file(config.storage)
-    return _with_doubts(_as_configured(config))
+    return _as_configured(config)
 
 
 def _as_configured(config: Config) -> Study:
@@ -65,9 +66,11 @@ def _as_configured(config: Config) -> Study:
     return Study.of_file(file)
 
 
-def _with_doubts(study: Study) -> Study:
-    output.show_doubts(study.result(), study.given)
-    return study
+def announce_doubts(study: Study) -> Result:
+    """Returns the result that it judged, which keeps the fitted model of a noisy study."""
+    result = study.result()
+    output.show_doubts(result, study.given)
+    return result
 
 
 def initial(config: Config, options: SheetOptions, besides: Path | None = None) -> Any:
@@ -102,7 +105,7 @@ def study_of(
         for record in outside[:_MOST_EXPLAINED]:
             reason = output.printable(objection(config.space, record.params))
             click.echo(f"  In row {record.row}, {reason}.", err=True)
-    return _with_doubts(study)
+    return study
 
 
 def _named(record: Record, sheet: Path) -> Named:

@@ -30,7 +30,7 @@ class TrialRows:
 
     def __init__(self, history: History, space_id: int, knows_rules: bool) -> None:
         self._history, self._space_id, self._obeys_marks = history, space_id, not knows_rules
-        self._marks = not knows_rules or any(map(callable, history.space.require))
+        self._marks = not knows_rules or bool(history.space.callables)
         self.source = 0
         self.forget()
 

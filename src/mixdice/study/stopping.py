@@ -59,12 +59,14 @@ class StoppingRules:
             self.reason = self.reason or "max_time"
 
     def _check_target(self, store: Store, rows: Array | list[int]) -> None:
-        if (target := self._target) is None:
+        if (target := self._target) is None or self.reason:
             return
         history, rows = store.search.history, np.asarray(rows)
         scores, sign = history.scores(rows), history.goals.signs[0]
-        good = history.feasible(rows) & (scoring.value(scores) <= target * sign)
-        if self.reason or not good.any() or len(history) < _GROWTH * self._estimated_at:
+        reached = rows[scoring.value(scores) <= target * sign]
+        if not len(reached) or len(history) < _GROWTH * self._estimated_at:
+            return
+        if not history.feasible(reached).any():
             return
         result = Result(store)
         if result.noisy:  # one good draw may be luck

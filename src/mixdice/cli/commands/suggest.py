@@ -79,7 +79,9 @@ def _choose(
         seed = seed * 2**32 + len(records)
     # No budget: the method starts afresh for each batch, so it is chosen by the rows.
     changes = {"batch": count, "budget": None, "seed": seed}
-    batch = _ask(sources.study_of(config, records, sheet.path, options, **changes), count)
+    study = sources.study_of(config, records, sheet.path, options, **changes)
+    sources.announce_doubts(study)
+    batch = _ask(study, count)
     if not batch and (waiting := [x.row for x in records if x.outcome is None]):
         raise InputError(
             f"{sheet.path} has every setting already, and waits for {sources.row_list(waiting)}. "

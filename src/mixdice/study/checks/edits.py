@@ -16,7 +16,7 @@ from mixdice.study.checks import named_files
 from mixdice.study.checks.attempts import Attempt, Check, Record, stop
 from mixdice.study.checks.fingerprint import FILE, Fingerprint
 from mixdice.study.result import Result
-from mixdice.trials import reasons
+from mixdice.trials import reasons, scoring
 from mixdice.trials.history import COMPLETE, History
 
 _CHECKED = 3  # points: the best, and those least like it
@@ -231,7 +231,7 @@ def _within_noise(history: History, attempts: list[Attempt]) -> bool:
     for row in points:
         old = history.measured[rows[firsts == history.first_rows(np.array([row]))]]
         new = _measured([attempt for attempt in attempts if attempt.row == row])
-        old, new = old.clip(-1e100, 1e100), new.clip(-1e100, 1e100)
+        old, new = scoring.clipped(old), scoring.clipped(new)
         gaps = np.where(np.isclose(old.mean(0), new.mean(0), 1e-9, 0), 0, old.mean(0) - new.mean(0))
         between += gaps**2 / (1 / len(old) + 1 / len(new))
         within += len(old) * old.var(axis=0) + len(new) * new.var(axis=0)

@@ -27,12 +27,12 @@ def optuna_study(sampler, problem, seed):
 
 
 def optuna_point(trial, space):
-    def suggest(name, layout):
-        if layout.nominal:
-            return trial.suggest_categorical(name, range(layout.levels))
-        if layout.discrete:
-            return trial.suggest_int(name, 0, int(layout.upper))
-        return trial.suggest_float(name, layout.lower, layout.upper, log=bool(layout.log))
+    def suggest(name, column):
+        if column.nominal:
+            return trial.suggest_categorical(name, range(column.levels))
+        if column.levels:
+            return trial.suggest_int(name, 0, int(column.upper))
+        return trial.suggest_float(name, column.lower, column.upper, log=bool(column.log))
 
     return _decode(space, [suggest(*column) for column in _columns(space)])
 
@@ -69,12 +69,12 @@ def run_smac(objective, problem, budget, seed):
     from smac import HyperparameterOptimizationFacade, Scenario
     from smac.runhistory import TrialValue
 
-    def declare(name, layout):
-        if layout.nominal:
-            return cs.Categorical(name, list(range(layout.levels)))
-        if layout.discrete:
-            return cs.Integer(name, (0, int(layout.upper)))
-        return cs.Float(name, (layout.lower, layout.upper), log=bool(layout.log))
+    def declare(name, column):
+        if column.nominal:
+            return cs.Categorical(name, list(range(column.levels)))
+        if column.levels:
+            return cs.Integer(name, (0, int(column.upper)))
+        return cs.Float(name, (column.lower, column.upper), log=bool(column.log))
 
     warnings.simplefilter("ignore")
     columns, space = _columns(problem.space), cs.ConfigurationSpace(seed=seed)
@@ -93,7 +93,8 @@ def run_smac(objective, problem, budget, seed):
 
 
 def _columns(space):
-    return [(f"v{column}", space.layout.select(column)) for column in range(len(space.layout))]
+    columns = (x.column for x in space.variables.values() for _ in range(x.width))
+    return [(f"v{at}", column) for at, column in enumerate(columns)]
 
 
 def _decode(space, point):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import optimize
 
 from benchmarks.peers.bayes import run_optuna
+from benchmarks.suites.practice import SLACK
 
 _FAILED = 1e30
 _MOST_REPEATS = 20_000  # in a row, after which a small space counts as used up
@@ -77,7 +78,7 @@ def _descend(cube, start, free, method, **options):
     def outputs(x):
         unit = start.copy()
         unit[free] = x
-        return cube.outputs(unit)
+        return cube.outputs(unit) + np.append(0, SLACK * ~cube.is_window)  # aims at the true limit
 
     first, units = start[free], np.ones(len(cube.outputs(start)))
     if method == "SLSQP":  # it goes on to ask for these very points

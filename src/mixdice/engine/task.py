@@ -224,6 +224,21 @@ class Task:
         """
         return self.history.goals.margins(self.history.measured[rows])
 
+    def bounded(self, rows: Array) -> Array:
+        """A column for each measured output that has bounds, in its own units.
+
+        Args:
+            rows: Ids of trials.
+        """
+        goals = self.history.goals
+        return self.history.measured[rows][:, list(map(goals.names.index, goals.constraints))]
+
+    @cached_property
+    def limits(self) -> Array:
+        """A row of the lower bounds of those outputs, and one of the upper; ±inf if open."""
+        bounds = np.array([*self.history.goals.constraints.values()], dtype=float).reshape(-1, 2)
+        return np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).T
+
     def pending(self) -> Array:
         """The points that are being evaluated."""
         return self.points(np.array(sorted(self.history.pending), dtype=np.intp))

@@ -1,0 +1,1 @@
+"""A local search on quadratic models of the value and of each bounded output."""

@@ -90,6 +90,17 @@ class Method(State, ABC, Generic[S]):
             rng: The source of all randomness.
         """
 
+    def rejoin(self, task: Task, state: S, best: Results, rng: Generator) -> S:
+        """The state to go on from, after other methods have had a turn.
+
+        Args:
+            task: The problem.
+            state: The latest state.
+            best: The best result so far, whoever found it, without notes.
+            rng: The source of all randomness.
+        """
+        return state
+
     def generation_size(self, task: Task, state: S) -> int:
         """How many results an update needs.
 

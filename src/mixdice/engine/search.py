@@ -22,7 +22,6 @@ from mixdice.trials.history import History
 
 # A new point pays for this many repeats, so a method is moved on below one new point in ten.
 _REPEATS_PER_NEW_POINT = 9
-_MOST_WARM_RESULTS = 1000
 HOPELESS = 20  # crashes after which a run gives up, if nothing has ever worked
 _FEW_FAILURES = 6
 
@@ -200,7 +199,8 @@ class Search:
             return None, unlearned
         drawn, rest = unlearned[0], []
         if len(unlearned) > 1 or len(taken) < len(drawn.points):
-            columns = zip(*((part.points, part.notes, part.moved) for part in unlearned))
+            width = max(part.notes.shape[1] for part in unlearned)
+            columns = zip(*((x.points, _padded(x.notes, width), x.moved) for x in unlearned))
             points, notes, moved = (np.concatenate(column)[: len(taken)] for column in columns)
             drawn = _Drawn(points, notes, moved, taken)
         if any(late):
@@ -222,7 +222,8 @@ class Search:
 
     def _start(self, *, warm: bool) -> None:
         memory = self.memory
-        memory.state = self.method.start(self.task, _warm_results(self.task, warm), self.rng)
+        leaders = self.task.leaders(0 if warm else len(self.history))
+        memory.state = self.method.start(self.task, leaders, self.rng)
         memory.started, memory.started_at = True, len(self.history)
         memory.unlearned = []
         memory.repeats_left = self.method.patience(self.task, memory.state)
@@ -259,24 +260,21 @@ class Search:
                 self.start_again()
 
 
+def _padded(notes: Array, width: int) -> Array:
+    """Notes of unequal widths, as the members of one method may give, end in zeros."""
+    missing = width - notes.shape[1]
+    return np.hstack([notes, np.zeros((len(notes), missing))]) if missing else notes
+
+
 def _describe(
     method: Method[Any], task: Task, started: bool, state: Any, results: Results | None
 ) -> Any:
     rng = np.random.default_rng(0)
     if not started:
-        state = method.start(task, _warm_results(task, True), rng)
+        state = method.start(task, task.leaders(), rng)
     elif results is not None:
         state = method.update(task, state, results, rng)
     return method.describe(task, state)
-
-
-def _warm_results(task: Task, warm: bool) -> Results:
-    """What `Method.start` gets: the best results so far, or none for a cold start."""
-    history = task.history
-    rows = history.finished(0 if warm else len(history))
-    rows = rows[history.usable[rows]]
-    best = task.results(rows[scoring.order(history.scores(rows))[:_MOST_WARM_RESULTS]])
-    return best[~best.failed]
 
 
 def solve(

@@ -1,5 +1,6 @@
 """What a method gets to see: the problem, and results."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from mixdice.trials import scoring
 from mixdice.trials.history import History
 
 _FEWEST_ALLOWED = 30
+_MOST_LEADERS = 1000
 
 
 class State:
@@ -105,6 +107,7 @@ class Task:
         width: How many evaluations are expected to be under way at once.
         noisy: Whether a point's results scatter.
         counters: The search's counts of proposals and restarts.
+        shown: The arguments of `showing`.
     """
 
     history: History
@@ -113,6 +116,7 @@ class Task:
     width: int = 1
     noisy: bool = False
     counters: Counters = field(default_factory=Counters)
+    shown: tuple[Array, int] = field(default=(np.empty(0, np.intp), 0), repr=False)
     _parts: dict[bytes, "Task"] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -190,13 +194,48 @@ class Task:
         rest[self.columns[columns]] = codes
         return replace(self, region=Subspace(self.space, np.delete(self.columns, columns), rest))
 
+    def without(self, proposals: int) -> "Task":
+        """The same task, for a method that takes turns with others and must not count theirs.
+
+        Args:
+            proposals: How many the others have made.
+        """
+        view = copy.copy(self)  # it keeps what is cached
+        vars(view)["counters"] = Counters(self.proposed - proposals, self.restarts)
+        return view
+
+    def showing(self, rows: Array, since: int) -> "Task":
+        """The same task, in which `known` gives only some of the earlier trials.
+
+        Args:
+            rows: The ids of those.
+            since: The id from which all trials are shown.
+        """
+        view = copy.copy(self)
+        vars(view)["shown"] = rows, since
+        return view
+
+    def leaders(self, since: int = 0) -> Results:
+        """The best results so far, best first: at most 1,000, and none that failed.
+
+        Args:
+            since: The id of the first trial to look at.
+        """
+        rows = self.history.finished(since)
+        rows = rows[self.history.usable[rows]]
+        best = self.results(rows[scoring.order(self.scores(rows))[:_MOST_LEADERS]])
+        return best[~best.failed]
+
     def known(self, since: int = 0) -> Results:
         """The finished trials, whoever proposed them.
 
         Args:
             since: The id of the first trial to look at.
         """
-        rows = self.history.finished(max(since, 0))
+        earlier, start = self.shown
+        rows = self.history.finished(max(since, start))
+        if since < start:
+            rows = np.append(earlier[earlier >= since], rows)
         return self.results(rows[self.history.usable[rows]])
 
     def results(self, rows: Array) -> Results:

@@ -11,7 +11,7 @@ from .es.cmaes import CMAES as CMAES
 from .es.pccmsaes import PcCMSAES as PcCMSAES
 from .local.anneal import Anneal as Anneal
 from .local.ea import EA as EA
-from .meta.auto import Auto as Auto
+from .auto import Auto as Auto
 from .meta.compose import Compose as Compose
 from .pareto.method import Pareto as Pareto
 from .portfolio import Portfolio as Portfolio

@@ -26,12 +26,15 @@ def coordinates(space: AnySpace, points: Array) -> Array:
     return np.hstack([codes[:, ~nominal] - 0.5, indicators], dtype=np.float32)
 
 
-def farthest_first(coordinates: Array, given: int = 0) -> Iterator[tuple[int, float]]:
-    """After the first `given` rows, each time the farthest from all before, and its squared gap."""
+def farthest_first(coordinates: Array, given: int = 0, weights: Array | float = 1.0) -> Iterator[tuple[int, float]]:
+    """After the first `given` rows, each time the farthest from all before, and its squared gap.
+
+    Each row's squared gap counts by its weight.
+    """
     norms = (coordinates**2).sum(axis=1)
     gaps = np.full(len(coordinates), np.inf)
     for count in range(len(gaps)):
-        farthest = count if count < given else int(gaps.argmax())
+        farthest = count if count < given else int((gaps * weights).argmax())
         if count >= given:
             yield farthest, gaps[farthest]
         gaps = np.minimum(gaps, norms + norms[farthest] - 2 * (coordinates @ coordinates[farthest]))

@@ -45,6 +45,13 @@ class DiceCMA(PhasedMethod[RestartState]):
         best = shared.best.after(results[results.order[:1]])
         return shared if best is shared.best else replace(shared, best=best)
 
+    def rejoin(self, task: Task, state: Phased[RestartState], best: Results, rng: Generator) -> Any:
+        shared, phase = self.record(task, state.shared, best), state.phase
+        if shared is not state.shared and isinstance(phase, CMARun):
+            phase = replace(phase, progress=replace(phase.progress, rival=shared.best))
+            shared = replace(shared, before_moves=shared.best)
+        return Phased(shared, phase, state.serial)
+
     def next_phase(self, task: Task, shared: RestartState, ended: Any, rng: Generator) -> Any:
         is_run = isinstance(ended, CMARun)
         return shared.after_run(task, ended, rng) if is_run else shared.next_run(task, rng)

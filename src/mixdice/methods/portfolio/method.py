@@ -13,7 +13,7 @@ from mixdice.methods import as_method
 from mixdice.methods.common import describe
 from mixdice.methods.common.phases import Phased, PhasedMethod
 from mixdice.methods.local import anneal
-from mixdice.methods.portfolio import members, mixing, schedule, tuning
+from mixdice.methods.portfolio import members, mixing, schedule, stages, tuning
 from mixdice.methods.portfolio.annealing import AnnealingPhase
 from mixdice.methods.portfolio.learning import refit
 from mixdice.methods.portfolio.rank_regression import RankRegression
@@ -98,6 +98,10 @@ class Portfolio(PhasedMethod[PortfolioState]):
 
     def record(self, task: Task, shared: PortfolioState, results: Results) -> PortfolioState:
         return replace(shared, statistics=shared.statistics.record(task, results))
+
+    def rejoin(self, task: Task, state: Phased[PortfolioState], best: Results, rng: Generator) -> Any:
+        shared = self.record(task, state.shared, replace(best, notes=stages.blank_notes(1)))
+        return replace(state, shared=shared)
 
     def next_phase(self, task: Task, shared: PortfolioState, ended: Stage, rng: Generator) -> Any:
         statistics = shared.statistics

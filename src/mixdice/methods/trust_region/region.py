@@ -39,6 +39,10 @@ class Region(State):
         cells = _cells(task, row)[self.columns] if self.cells.any() else self.cells
         return replace(self, centre=row, radius=radius, cells=cells)
 
+    def within(self, extent: float) -> "Region":
+        """Small enough to reach no further than this along any column."""
+        return replace(self, radius=self.radius * min(1, extent / self.extents.max(initial=extent)))
+
     @cached_property
     def movable(self) -> Array:
         """The reals, and the levels that have a neighbour within reach."""

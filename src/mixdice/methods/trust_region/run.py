@@ -29,12 +29,11 @@ class Forecast(State):
     length: float  # as a share of the radius
     is_poised: bool  # whether the slopes were well measured
     is_limited: bool
-    number: int  # among the run's steps, from 1
 
 
 @dataclass(frozen=True)
 class LocalRun(Phase[Any]):
-    """A point's note is the number of its step, or 0 if it is a probe."""
+    """A planned point's note is 1 more than `proposed`. That of any other is 0."""
 
     region: Region
     pool: Array  # the rows that are near enough to matter
@@ -43,6 +42,8 @@ class LocalRun(Phase[Any]):
     proposed: int = 0  # the search's count of proposals when they were planned
     forecast: Forecast | None = None  # of the latest step
     is_step: bool = False
+    awaited: int = 0  # of the planned points
+    arrived: tuple[int, ...] = ()  # the rows that have worked since they were planned
     accuracy: float = 0.5  # the fading share of the steps that gained about what was forecast
 
     @staticmethod
@@ -50,24 +51,49 @@ class LocalRun(Phase[Any]):
         variances = taylor.FIRST_VARIANCES / region.radius ** (2 * taylor.ORDERS)
         return LocalRun(region, pool, variances, np.empty(0)).with_plan(task, rng)
 
+    @staticmethod
+    def at(task: Task, row: int, pool: Array, radius: float, last: "LocalRun | None", rng: Generator) -> "LocalRun":
+        """A run from a result. If that lies near where the `last` run was, it keeps its shape."""
+        region = Region.around(task, row, radius, rng)
+        if last and np.array_equal(last.region.columns, region.columns):
+            gap = float(np.linalg.norm(last.region.steps(task, task.points(row)[None])[0, :-1]))
+            radius = last.region.radius * max(gap / 2, 1)
+            region = last.region.moved(task, row, radius).within(region.extents.max())
+        pool = pool[region.steps(task, task.points(pool))[:, -1] == 0]
+        return LocalRun.begin(task, region, pool, rng)
+
+    def beside(self, task: Task, row: int, held: int, radius: float, rng: Generator) -> "LocalRun":
+        """A run from a neighbour of this one's centre, which begins with what this one knows."""
+        region, pool = Region.around(task, row, radius, rng), np.array([row])
+        if np.array_equal(self.region.columns, region.columns):
+            shaped = self.region.moved(task, row, region.radius)
+            gap = float(np.linalg.norm(shaped.steps(task, task.points(self.region.centre)[None])[0, :-1]))
+            if held >= 0 and gap:
+                shaped = replace(shaped, radius=shaped.radius * gap * tuning.FOLLOW)
+            region, pool = shaped.within(0.5), np.append(self.pool, row)
+        return LocalRun.begin(task, replace(region, held=held), pool, rng)
+
     def generation_size(self, task: Task) -> int:
-        return len(self.planned)
+        return max(self.awaited, 1)
 
     def is_over(self, task: Task) -> bool:
         return not len(self.planned)
 
     def lag(self, task: Task, rival: int) -> float:
         """How many steps like the latest it would take to catch up with another result."""
-        if self.forecast is None:
-            return 0.0
+        assert self.forecast
         merits = self._merits(task, np.array([self.region.centre, rival]))
         return float(merits[0] - merits[1]) / self.forecast.gain
 
+    def is_retracing(self, task: Task, rival: int) -> bool:
+        """Whether its step leads to about where another result already is."""
+        step, other = self.region.steps(task, np.vstack([self.planned[0], task.points(rival)]))
+        return self.region.held < 0 and bool(np.linalg.norm(step - other) < np.linalg.norm(step))
+
     def propose(self, task: Task, shared: Any, count: int, rng: Generator) -> Proposal:
         done, region = task.proposed - self.proposed, self.region
-        points, notes = self.planned[done : done + count], np.zeros((count, 1))
-        if self.forecast and self.is_step and not done:
-            notes[0] = self.forecast.number
+        points = self.planned[done : done + count]
+        notes = (np.arange(count) < len(points))[:, None] * (self.proposed + 1.0)
         if missing := count - len(points):  # more workers try other lengths, and a little aside
             steps = rng.standard_normal((missing, len(region.columns) + 1))
             steps *= tuning.ASIDE * rng.random((missing, 1)) / len(region.columns) ** 0.5
@@ -77,17 +103,22 @@ class LocalRun(Phase[Any]):
         return Proposal(points, notes)
 
     def update(self, task: Task, shared: Any, results: Results, rng: Generator) -> "LocalRun":
-        region, forecast, worked = self.region, self.forecast, ~results.failed
-        rows = np.append(region.centre, results.rows[worked])
-        merits, factor, is_doubted, accuracy = self._merits(task, rows), 1.0, False, self.accuracy
-        if forecast and (is_own := results.notes[:, 0] == forecast.number).any():
-            ratio = (merits[0] - merits[1:][is_own[worked]].min(initial=np.inf)) / forecast.gain
+        region, forecast, accuracy = self.region, self.forecast, self.accuracy
+        is_planned = results.notes[:, 0] == self.proposed + 1
+        pool, arrived = np.union1d(self.pool, results.rows), (*self.arrived, *results.rows[~results.failed].tolist())
+        if awaited := self.awaited - np.count_nonzero(is_planned):
+            return replace(self, pool=pool, arrived=arrived, awaited=int(awaited))
+        rows, factor, is_doubted = np.array([region.centre, *arrived]), 1.0, False
+        merits = self._merits(task, rows)
+        if forecast and self.is_step:
+            own = merits[rows == results.rows[is_planned][0]].min(initial=np.inf)
+            ratio = (merits[0] - own) / forecast.gain
             factor = _resized(forecast, ratio)
-            is_doubted = ratio <= tuning.POOR or forecast.length < tuning.SHORT
+            is_doubted = ratio <= tuning.POOR or tuning.TINY < forecast.length < tuning.SHORT
             accuracy += 0.15 * ((ratio > tuning.POOR) - accuracy)
         region = region.moved(task, int(rows[merits.argmin()]), factor * region.radius)
-        pool = np.union1d(self.pool, results.rows)
-        return replace(self, region=region, pool=pool, accuracy=accuracy).with_plan(task, rng, is_doubted)
+        run = replace(self, region=region, pool=pool, arrived=(), accuracy=float(accuracy))
+        return run.with_plan(task, rng, is_doubted)
 
     def with_plan(self, task: Task, rng: Generator, is_doubted: bool = False, idle: int = 0) -> "LocalRun":
         """`idle` counts the regions in a row in which the models saw nothing to gain."""
@@ -104,7 +135,7 @@ class LocalRun(Phase[Any]):
             if self.forecast and self.forecast.is_limited: length *= tuning.LIMITED_PROBE
             probes = local.probes(level, length, most, rng)
             if len(probes):
-                return replace(run, planned=probes, is_step=False)
+                return replace(run, planned=probes, awaited=len(probes), is_step=False)
         if local.design is None:
             return over
         step = local.step(rng)
@@ -113,14 +144,14 @@ class LocalRun(Phase[Any]):
             is_done = not region.cells[region.movable].any()
             return replace(run, region=smaller).with_plan(task, rng, True, idle + is_done)
         rate = tuning.LIMITED_RESHAPING if step.is_limited else tuning.RESHAPING
-        number = self.forecast.number + 1 if self.forecast else 1
         return replace(
             run,
             region=region.reshaped(step.hessian, local.basis, rate),
             variances=step.variances / powers,
             planned=step.point[None],
-            forecast=Forecast(step.merit, step.gain, step.length, local.doubt < tuning.POISED, step.is_limited, number),
+            forecast=Forecast(step.merit, step.gain, step.length, local.doubt < tuning.POISED, step.is_limited),
             is_step=True,
+            awaited=1,
         )
 
     def _merits(self, task: Task, rows: Array) -> Array:
@@ -132,6 +163,8 @@ class LocalRun(Phase[Any]):
 
 def _resized(forecast: Forecast, ratio: float) -> float:
     """The factor on the radius, after a step has gained this share of its forecast."""
+    if ratio > tuning.GOOD and forecast.length < tuning.TINY:
+        return max(forecast.length / tuning.TINY / 2, 0.01)
     if ratio <= tuning.POOR and not forecast.is_poised:
         return 1 - tuning.UNPOISED_LOSS
     factor = tuning.GROWTH if ratio > tuning.GOOD else 1 if ratio > tuning.POOR else 0

@@ -18,7 +18,7 @@ ORDERS = np.array([2, 2, 2, 3, 1.5, 0])  # the power of a step's length with whi
 FIRST_VARIANCES = np.array([1, 0.3, 0.3, 1e-2, 1e-4, 1e-9])
 _LEAST = np.array([1e-3, 1e-6, 1e-6, 1e-12, 1e-10, 1e-14])  # as shares of the largest curvature
 _MOST_NOISE = 1, 0.1, 1e-8  # as shares of the curvature that is not round, which it would explain
-_LARGEST_CHANGE, _RATE = 10.0, 0.7
+_LARGEST_CHANGE, _RATE = 10.0, 0.9
 _FLAT = 1e-5  # the slopes' prior precision, as an inverse deviation
 
 

@@ -8,6 +8,7 @@ from scipy.special import log_ndtr
 
 from mixdice._util.arrays import Array
 from mixdice.methods.bayes import tuning
+from mixdice.methods.bayes.feasibility import Feasibility
 from mixdice.methods.bayes.lookahead import Lookahead
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.methods.bayes.training_data import FAILURE, TrainingData
@@ -19,10 +20,12 @@ from mixdice.trials import scoring
 class Acquisition:
     """With several objectives, the improvement is the largest box added to the dominated volume."""
 
-    def __init__(self, data: TrainingData, surrogates: dict[str, Surrogate]) -> None:
+    def __init__(
+        self, data: TrainingData, surrogates: dict[str, Surrogate], feasibility: Feasibility | None
+    ) -> None:
         self._task = data.task
         self.objectives = [x for x in surrogates.values() if x.limit is None]
-        self._bounds = [x for k, x in surrogates.items() if x.limit is not None and k != FAILURE]
+        self._feasibility = feasibility
         self._failure = surrogates.get(FAILURE)
         latest = data.results[np.argsort(data.results.rows)[-tuning.RECENT :]]
         self._caution = tuning.CAUTION ** np.count_nonzero(latest.failed)
@@ -38,12 +41,8 @@ class Acquisition:
         acquired = np.zeros(len(inputs))
         if len(self.corners):
             acquired += self._improvement(inputs)
-        for bound in self._bounds:
-            mean, deviation = bound.posterior.predict(inputs)
-            if bound.output.met:
-                acquired += log_ndtr((bound.limit - mean) / deviation)
-            else:
-                acquired += log_expected_improvement(bound.limit - mean, deviation)
+        if self._feasibility is not None:
+            acquired += self._feasibility.log_probability(inputs)
         if self._failure is None:
             return acquired
         mean, deviation = self._failure.posterior.predict(inputs)
@@ -62,7 +61,7 @@ class Acquisition:
     def look_ahead(self, rng: Generator) -> Array:
         """Under noise, values points by the knowledge they give. Returns the model's best ones."""
         task, points = self._task, self._leaders[: tuning.LEADERS]
-        free = not self._bounds and self._failure is None
+        free = self._feasibility is None and self._failure is None
         if free:
             others = [
                 neighbourhood.around(task.layout, points, tuning.NEAR, rng),
@@ -77,10 +76,9 @@ class Acquisition:
         """Counts on these points to turn out as predicted, so that the next ones lie elsewhere."""
         inputs = self._task.inputs(points)
         believed = np.transpose([objective.assume(inputs) for objective in self.objectives])
-        feasible = np.ones(len(inputs), dtype=bool)
-        for bound in self._bounds:
-            feasible &= bound.assume(inputs) <= bound.limit
-        self._reach(np.vstack([self._front, believed[feasible]]))
+        if self._feasibility is not None:
+            believed = believed[self._feasibility.assume(inputs)]
+        self._reach(np.vstack([self._front, believed]))
 
     def give_up(self, points: Array) -> None:
         """Takes the uncertainty from points that failed, which would else attract for ever."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer, tuning
 from mixdice.methods.bayes.acquisition import Acquisition
 from mixdice.methods.bayes.candidates import Batch, extend_design
+from mixdice.methods.bayes.feasibility import Feasibility, Groups, regroup
 from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.methods.bayes.training_data import FAILURE, Output, TrainingData
 from mixdice.models.regression.gp import process, warp
 from mixdice.models.regression.gp.kernel import Kernel, Prior
+from mixdice.models.regression.gp.linear_kernel import WithLinear
 from mixdice.models.regression.gp.product_kernel import ProductKernel
 from mixdice.models.regression.gp.sum_kernel import SumKernel
 
@@ -29,9 +32,10 @@ _MOST_COLUMNS = 2000
 
 @dataclass(frozen=True)
 class BayesState(State):
-    thetas: dict[str, Array] = field(default_factory=dict)  # each output's hyperparameters
+    thetas: dict[str, Array] = field(default_factory=dict)  # of the objectives and failure
     count: int = 0  # results when they were fitted
     corrections: noise.Corrections = field(default_factory=noise.Corrections)
+    groups: Groups = field(default_factory=Groups)  # of the bounded outputs
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Bayes(Method[BayesState]):
         inner_budget: Its evaluations of the acquisition.
         kernel: "sum" (joint, quadratic and additive terms) or "product" (one factor a variable).
         acquisition: "log-ei", or "ei", which is flat wherever it underflows.
-        transform: Whether to fit a power transform of the outputs.
+        transform: Whether to fit a transform of the objective, and of each bounded output.
         refit: If false, the hyperparameters stay as they were fitted on the design.
         design: Points in the space-filling start. By default it grows with the variables.
     """
@@ -127,19 +131,22 @@ class Bayes(Method[BayesState]):
 
     def _fit(self, data: TrainingData, outputs: dict[str, Output], state: BayesState) -> BayesState:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        growth = tuning.NOISY_GROWTH if data.task.noisy else tuning.GROWTH
-        grown = data.count - state.count >= min(growth * state.count, tuning.MOST_UNFITTED)
-        due = self.refit and grown
+        due = self._due(data, state.count, tuning.GROWTH)
         thetas = {
             name: self._fit_one(data.task, name, output, state.thetas.get(name))
             for name, output in outputs.items()
             if due or name not in state.thetas
         }
         count = data.count if due else state.count
-        return replace(state, thetas=state.thetas | thetas, count=count)
+        groups = self._fit_groups(data, state.groups)
+        return replace(state, thetas=state.thetas | thetas, count=count, groups=groups)
+
+    def _due(self, data: TrainingData, fitted: int, growth: float) -> bool:
+        growth = max(growth, tuning.NOISY_GROWTH) if data.task.noisy else growth
+        return self.refit and data.count - fitted >= min(growth * fitted, tuning.MOST_UNFITTED)
 
     def _fit_one(self, task: Task, name: str, output: Output, last: Array | None) -> Array:
-        kernel = _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, output.inputs)
+        kernel = self._kernel(task, output.inputs)
         # A transform would distort the volume that several objectives dominate.
         one_of_several = task.objectives > 1 and output.limit is None
         bent = self.transform and not one_of_several and name != FAILURE
@@ -152,14 +159,32 @@ class Bayes(Method[BayesState]):
         start = prior.mean if last is None else last
         return process.fit(kernel, warp.Warp(output.values), prior, start, calls)
 
+    def _fit_groups(self, data: TrainingData, last: Groups) -> Groups:
+        due = not last.thetas or self._due(data, last.count, tuning.GROUP_GROWTH)
+        if not data.broken or (not due and data.broken.keys() <= last.choices.keys()):
+            return last
+        bounded = data.bounded()
+        kernel = self._bounds_kernel(data.task, bounded.inputs)
+        prior = Prior.join(process.NOISY if data.task.noisy else process.EXACT, kernel.prior)
+        groups = regroup(kernel, prior, bounded, last, transform=self.transform, adapt=due)
+        return replace(groups, count=data.count) if due else groups
+
+    def _kernel(self, task: Task, inputs: Array) -> Kernel:
+        return _KERNELS[self.kernel](task.layout.levels, task.layout.nominal, inputs)
+
+    def _bounds_kernel(self, task: Task, inputs: Array) -> Kernel:
+        return WithLinear(self._kernel(task, inputs), task.layout.nominal)
+
     def _acquisition(self, data: TrainingData, state: BayesState) -> Acquisition:
         outputs = data.outputs()
-        thetas = self._fit(data, outputs, state).thetas  # results may come with no update
+        state = self._fit(data, outputs, state)  # results may come with no update
         surrogates = {
-            name: Surrogate(_KERNELS[self.kernel], data.task.layout, output, thetas[name])
+            name: Surrogate(_KERNELS[self.kernel], data.task.layout, output, state.thetas[name])
             for name, output in outputs.items()
         }
-        return Acquisition(data, surrogates)
+        kernel = partial(self._bounds_kernel, data.task)
+        feasibility = Feasibility(kernel, data.bounded(), state.groups) if data.broken else None
+        return Acquisition(data, surrogates, feasibility)
 
     def _search(
         self, batch: Batch, acquisition: Acquisition, leaders: Array, count: int, rng: Generator

@@ -1,6 +1,7 @@
 """The history as the Gaussian processes see it: inputs, and the outputs to be modelled."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,20 @@ FAILURE = "failure"
 
 
 class Output(NamedTuple):
-    """An objective to minimize, or else a quantity to keep below `limit`."""
+    """An objective to minimize, or else failure, which counts as absent below `limit`."""
 
     inputs: Array
     values: Array
     limit: float | None = None
-    met: bool = True  # if the real limit never was, `limit` is the closest that any result came
+
+
+class Bounded(NamedTuple):
+    """The outputs with a bound that was ever broken, a column each. The best row is first."""
+
+    names: list[str]
+    inputs: Array
+    values: Array
+    limits: Array  # the lower and the upper ones, infinite at an open end
 
 
 class TrainingData:
@@ -34,26 +43,51 @@ class TrainingData:
         self.successes = self.results[~self.results.failed]
 
     def outputs(self) -> dict[str, Output]:
-        """The objectives; each bound that was ever broken; failure, if there was any."""
+        """The objectives, and failure, if there was any."""
         successes, failed = self.successes, self.results.failed
         inputs = self.task.inputs(self.results.points)
         outputs = {
-            f"objective {at}": Output(inputs[~failed], tame(values))
+            f"objective {at}": Output(inputs[~failed], _tamed(values, inputs[~failed]))
             for at, values in enumerate(successes.objectives.T)
         }
-        history = self.task.history
-        measured = self._corrections.apply(history, successes.rows)
-        for at, margins in enumerate(history.goals.margins(measured).T):
-            if margins.max() > 0:
-                outputs[f"bound {at}"] = _bound(inputs[~failed], margins)
         if failed.any():
             outputs[FAILURE] = Output(inputs, failed * 1.0, 0.5)
         return outputs
 
+    @cached_property
+    def broken(self) -> dict[str, Array]:
+        """For each output with a bound that was ever broken, its two limits and then its values."""
+        history, columns = self.task.history, {}
+        measured = self._corrections.apply(history, self.successes.rows)
+        for name, (low, high) in history.goals.constraints.items():
+            values = measured[:, history.goals.names.index(name)]
+            limits = -np.inf if low is None else low, np.inf if high is None else high
+            if values.min() < limits[0] or values.max() > limits[1]:
+                columns[name] = np.concatenate([limits, values])
+        return columns
 
-def _bound(inputs: Array, margins: Array) -> Output:
-    tamed = tame(np.append(margins, max(0, margins.min())))
-    return Output(inputs, tamed[:-1], tamed[-1], met=margins.min() <= 0)
+    def bounded(self) -> Bounded:
+        table, inputs = (
+            np.array(list(self.broken.values())),
+            self.task.inputs(self.successes.points),
+        )
+        for row in table:
+            closed = np.isfinite(row) | (np.arange(len(row)) >= 2)
+            row[closed] = _tamed(row[closed], inputs)
+        return Bounded(list(self.broken), inputs, table.T[2:], table.T[:2])
+
+
+def _tamed(values: Array, inputs: Array) -> Array:
+    """Without outliers. The inputs belong to the last values.
+
+    Beside the nearly equal points of a local search all others would look like outliers.
+    """
+    tamed = tame(values)
+    if (tamed == values).all():
+        return values
+    apart = np.unique(inputs.round(tuning.CLUSTER_DIGITS), axis=0, return_index=True)[1]
+    sample = np.append(values[apart - len(inputs)], [values.min(), values.max()])
+    return values if (tame(sample) == sample).all() else tamed
 
 
 def _subset(known: Results) -> Results:

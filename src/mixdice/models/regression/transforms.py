@@ -36,13 +36,13 @@ def tame(values: Array) -> Array:
 
 
 def _tame_highest(values: Array) -> Array:
-    distinct, ranks = np.unique(values, return_inverse=True)
+    distinct = np.unique(values)
     base = len(distinct) // 4
     spreads = distinct[base + 2 : -1] - distinct[base]
     chasms = np.flatnonzero(np.diff(distinct[base + 2 :]) / _CHASM > spreads)
     if not len(chasms):
         return values
-    last = base + 2 + chasms[0]
+    last, ranks = base + 2 + chasms[0], distinct.searchsorted(values)
     beyond = np.linspace(1, 2, len(distinct) - last - 1)
     distinct[last + 1 :] = distinct[last] + spreads[chasms[0]] * beyond
     return distinct[ranks]

@@ -1,7 +1,7 @@
-"""Expected improvement, over one objective or several."""
+"""Expected improvement, over one objective or several, and the probability of feasibility."""
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy.special import erfcx, log_ndtr, ndtr
 
 from mixdice._util.arrays import Array
 
@@ -16,6 +16,15 @@ def log_expected_improvement(gain: Array, deviation: Array) -> Array:
     far = np.log1p(-tail * np.sqrt(np.pi / 2) * erfcx(tail / np.sqrt(2))) - z * z / 2
     near = np.log(np.exp(-body * body / 2) + np.sqrt(2 * np.pi) * body * ndtr(body))
     return np.where(z < -1, far, near) + np.log(deviation / np.sqrt(2 * np.pi))
+
+
+def log_probability_between(low: Array, high: Array) -> Array:
+    """log P(low < Z < high) for a standard normal Z, accurate far out in either tail.
+
+    An interval of no width counts as a very narrow one, so that nearer is still better.
+    """
+    inner, outer = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
+    return inner + np.log(np.maximum(-np.expm1(outer - inner), 1e-9))
 
 
 def corners(front: Array, reference: Array) -> Array:

@@ -36,13 +36,15 @@ class Kernel(Protocol):
     """A covariance function, bound to the inputs that have been observed."""
 
     prior: Prior
+    inputs: Array
 
     def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None: ...
 
     def gram(self, theta: Array) -> tuple[Array, Pullback]:
         """The inputs' covariance matrix. The pullback takes a symmetric gradient."""
 
-    def covariances(self, theta: Array) -> Covariances: ...
+    def covariances(self, theta: Array) -> Covariances:
+        """For several rows of hyperparameters, the results are stacked along a first axis."""
 
 
 def matern(squares: Array) -> tuple[Array, Array]:

@@ -70,8 +70,7 @@ class Posterior:
     def __init__(self, kernel: Kernel, theta: Array, values: Array, exact: int = 0) -> None:
         """The last `exact` values have next to no noise."""
         self.noise = np.exp(theta[NOISE])
-        noise = np.full(len(values), self.noise)
-        noise[len(values) - exact :] = min(noise[0], 1e-6)
+        noise = noises(self.noise, len(values), exact)
         self._covariances = kernel.covariances(theta[KERNEL])
         self._whitener = whiten(kernel.gram(theta[KERNEL])[0], noise)
         self._white = self._whitener @ values
@@ -86,13 +85,18 @@ class Posterior:
         return project(*self._covariances(queries), self._whitener, self._white)
 
 
+def noises(noise: float, count: int, exact: int) -> Array:
+    """The noise variance of so many values, the last `exact` of which have next to none."""
+    return np.repeat([noise, min(noise, 1e-6)], [count - exact, exact])
+
+
 def project(
     cross: Array, variances: Array, whitener: Array, white: Array
 ) -> tuple[Array, Array, Array]:
     """Queries' posterior means, their whitened covariances with the inputs, and their variances."""
     cross += MEAN_VARIANCE
-    whites = cross @ whitener.T
-    left = variances + MEAN_VARIANCE - np.einsum("ij,ij->i", whites, whites)
+    whites = cross @ whitener.mT
+    left = variances + MEAN_VARIANCE - np.einsum("...j,...j->...", whites, whites)
     return whites @ white, whites, np.maximum(left, _JITTER * variances)
 
 

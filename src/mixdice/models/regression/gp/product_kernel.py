@@ -1,5 +1,7 @@
 """The kernel of Cauwet, Le Riche and Roustant (2019): a product of one factor for each column."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit, ndtr
 
@@ -15,7 +17,7 @@ class ProductKernel:
     """
 
     def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None:
-        self._levels, self._nominal, self._inputs = levels, nominal, inputs
+        self._levels, self._nominal, self.inputs = levels, nominal, inputs
         self._ordinal = np.flatnonzero((levels > 0) & ~nominal)
         self.prior = Prior.join(
             Prior.of((1, 0, 2, -8, 10)),
@@ -25,7 +27,7 @@ class ProductKernel:
         )
 
     def gram(self, theta: Array) -> tuple[Array, Pullback]:
-        inputs, by_warp = self._warp(theta, self._inputs)
+        inputs, by_warp = self._warp(theta, self.inputs)
         matrix = self._product(theta, inputs, inputs)
 
         def pullback(outer: Array) -> Array:
@@ -46,7 +48,9 @@ class ProductKernel:
         return matrix, pullback
 
     def covariances(self, theta: Array) -> Covariances:
-        inputs = self._warp(theta, self._inputs)[0]
+        if theta.ndim > 1:
+            return partial(_stacked, [self.covariances(row) for row in theta])
+        inputs = self._warp(theta, self.inputs)[0]
 
         def at(queries: Array) -> tuple[Array, Array]:
             cross = self._product(theta, self._warp(theta, queries)[0], inputs)
@@ -81,3 +85,8 @@ class ProductKernel:
         slopes = np.array([-density / width, -density * z])
         slopes -= slopes[:, :1].copy()
         return warped, (slopes[:, 2:] - shares * slopes[:, 1:2]) / total
+
+
+def _stacked(parts: list[Covariances], queries: Array) -> tuple[Array, Array]:
+    crosses, variances = zip(*(part(queries) for part in parts))
+    return np.array(crosses), np.array(variances)

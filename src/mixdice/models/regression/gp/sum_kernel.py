@@ -15,6 +15,9 @@ from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, ma
 
 _DEGREE = 6  # of the polynomial that is an ordered variable's own effect
 _DERIVATIVES = legendre.legder(np.eye(_DEGREE + 1))[:, 1:].T
+_COEFFICIENTS = np.linalg.inv(  # from a number's powers to its polynomials
+    [np.pad(legendre.poly2leg(x), (0, _DEGREE - at)) for at, x in enumerate(np.eye(_DEGREE + 1))]
+).T
 _NORMS = 2 * np.arange(1, _DEGREE + 1) + 1  # give each polynomial unit variance
 # Lines and parabolas are equally likely; each higher degree is one step less so.
 _STEPS = np.maximum(np.arange(_DEGREE) - 1.0, 0)
@@ -23,21 +26,23 @@ _BOWL = 3.0
 
 
 class _Weights(NamedTuple):
-    materns: Array  # a row for each: its variance, and its inverse squared length scale
-    trend: float
+    """Each has the axes of a stack of hyperparameters, and then one of length 1 for the rows."""
+
+    materns: list[tuple[Array, Array]]  # each one's variance and inverse squared length scale
+    trend: Array
     lines: Array  # each ordered column's weight in the inner product
     matches: Array  # and each nominal column's
     curves: Array  # variances of the ordered columns' own effects, by degree
     effects: Array  # and of the nominal columns'
     bowl: Array
     bends: Array
+    chances: tuple[Array, Array]  # what chance gives of the matches, and of the effects
 
 
 class _Features(NamedTuple):
-    polynomials: Array  # Legendre's, by row, ordered column and degree
-    lines: Array  # those of degree 1
-    curves: Array  # those from degree 1, flat
-    bowl: Array
+    lines: Array  # by row and ordered column
+    curves: Array  # their Legendre polynomials from degree 1, flat
+    bowl: Array  # one column
     indicators: Array  # of the levels that the inputs hold
 
 
@@ -46,9 +51,10 @@ class SumKernel:
 
     def __init__(self, levels: Array, nominal: Array, inputs: Array) -> None:
         self._ordered, self._nominal = np.flatnonzero(~nominal), np.flatnonzero(nominal)
-        self._inputs, self._chance = inputs, 1 / levels[nominal]  # that two levels agree
+        self.inputs, self._chance = inputs, 1 / levels[nominal]  # that two levels agree
         pairs = inputs[:, nominal] * len(levels) + np.arange(len(self._nominal))
         self._seen, self._owner = np.divmod(np.unique(pairs).astype(int), len(levels))
+        self._columns = self._nominal[self._owner]
         self.prior = Prior.of(
             (1, 0, 1.5, -12, 8),  # the coarse Matérn's variance
             (1, -0.7, 1, -8, 6),  # and its rate
@@ -64,15 +70,15 @@ class SumKernel:
 
     def gram(self, theta: Array) -> tuple[Array, Pullback]:
         weights = self._weights(theta)
-        inputs = self._features(weights, self._inputs)
-        inner, own = self._products(weights, inputs, inputs)
-        squares = _squared_distances(inner, inner.diagonal(), inner.diagonal())
-        materns = [matern(rate * squares) for rate in weights.materns[:, 1]]
+        inputs = self._features(weights, self.inputs)
+        inner, own = self._products(weights, inputs, _weighted(weights, inputs, self._owner))
+        squares = _squared_distances(inner, inner.diagonal()[:, None], inner.diagonal())
+        terms = [(x.item(), rate.item(), *matern(rate * squares)) for x, rate in weights.materns]
         trend = weights.trend * inner * inner
 
         def pullback(outer: Array) -> Array:
             by_inner, shared = 2 * weights.trend * outer * inner, []
-            for (variance, rate), (values, slopes) in zip(weights.materns, materns):
+            for variance, rate, values, slopes in terms:
                 by_square = variance * rate * outer * slopes
                 by_inner -= 2 * by_square
                 by_inner.flat[:: len(outer) + 1] += 2 * by_square.sum(axis=1)
@@ -81,72 +87,83 @@ class SumKernel:
             shared += [np.vdot(outer, trend), by_own.sum(), by_decay]
             return np.concatenate([shared, relevance + by_own, by_own, bends])
 
-        joint = sum(variance * x for variance, (x, _) in zip(weights.materns[:, 0], materns))
+        joint = sum(variance * values for variance, _, values, _ in terms)
         return joint + trend + own, pullback
 
     def covariances(self, theta: Array) -> Covariances:
         weights = self._weights(theta)
-        inputs = self._features(weights, self._inputs)
-        input_norms = self._norms(weights, inputs)[0]
+        inputs = self._features(weights, self.inputs)
+        input_norms = self._norms(weights, inputs)[0].mT
+        columns = _weighted(weights, inputs, self._owner)
+        joint = sum(variance for variance, _ in weights.materns)
 
         def at(rows: Array) -> tuple[Array, Array]:
             queries = self._features(weights, rows)
-            inner, cross = self._products(weights, queries, inputs)
+            inner, cross = self._products(weights, queries, columns)
             norms, own = self._norms(weights, queries)
             squares = _squared_distances(inner, norms, input_norms)
             for variance, rate in weights.materns:
                 cross += variance * matern(rate * squares)[0]
             cross += weights.trend * inner * inner
-            return cross, weights.materns[:, 0].sum() + weights.trend * norms**2 + own
+            return cross, (joint + weights.trend * norms**2 + own)[..., 0]
 
         return at
 
     def _weights(self, theta: Array) -> _Weights:
-        ordered, nominal, scales = self._ordered, self._nominal, np.exp(theta)
-        trend, own, decay = scales[4:7]
+        ordered, nominal, scales = self._ordered, self._nominal, np.exp(theta)[..., None, :]
+        coarse, coarse_rate, fine, fine_rate, trend, own, decay = (
+            scales[..., at, None] for at in range(7)
+        )
         width = len(ordered) + len(nominal)
-        relevance, departure = scales[7 : 7 + 2 * width].reshape(2, -1)
-        relevance /= width
-        effects = own * relevance * departure
+        relevance = scales[..., 7 : 7 + width] / width
+        effects = own * relevance * scales[..., 7 + width : 7 + 2 * width]
+        curves = effects[..., ordered, None] * (_NORMS / decay**_STEPS)[..., None, :]
+        matches, levels = relevance[..., nominal], effects[..., nominal]
         return _Weights(
-            materns=scales[:4].reshape(2, 2),
+            materns=[(coarse, coarse_rate), (fine, fine_rate)],
             trend=trend,
-            lines=_NORMS[0] * relevance[ordered],
-            matches=relevance[nominal],
-            curves=np.outer(effects[ordered], _NORMS / decay**_STEPS).ravel(),
-            effects=effects[nominal],
-            bowl=np.sqrt(_BOWL * _NORMS[1] * effects[ordered]),
-            bends=scales[7 + 2 * width :],
+            lines=_NORMS[0] * relevance[..., ordered],
+            matches=matches,
+            curves=curves.reshape(*trend.shape[:-1], -1),
+            effects=levels,
+            bowl=np.sqrt(_BOWL * _NORMS[1] * effects[..., ordered]),
+            bends=scales[..., 7 + 2 * width :],
+            chances=(matches @ self._chance[:, None], levels @ self._chance[:, None]),
         )
 
     def _features(self, weights: _Weights, rows: Array) -> _Features:
         units = rows[:, self._ordered]
         odds = units * weights.bends  # a bend multiplies the odds u / (1 - u)
-        lines = 2 * odds / (odds + 1 - units) - 1
-        polynomials = legendre.legvander(lines, _DEGREE)
-        curves = polynomials[..., 1:].reshape(len(rows), len(weights.curves))
-        indicators = (rows[:, self._nominal[self._owner]] == self._seen).astype(float)
-        return _Features(polynomials, lines, curves, polynomials[..., 2] @ weights.bowl, indicators)
+        lines = 2 * odds / (odds + (1 - units)) - 1
+        powers = np.empty((_DEGREE + 1, lines.size))
+        powers[0], powers[1] = 1, lines.ravel()
+        for degree in range(1, _DEGREE):
+            np.multiply(powers[degree], powers[1], out=powers[degree + 1])
+        curves = (powers.T @ _COEFFICIENTS[:, 1:]).reshape(
+            *lines.shape[:-1], weights.curves.shape[-1]
+        )
+        indicators = (rows[:, self._columns] == self._seen).astype(float)
+        return _Features(lines, curves, curves[..., 1::_DEGREE] @ weights.bowl.mT, indicators)
 
     def _products(
-        self, weights: _Weights, rows: _Features, columns: _Features
+        self, weights: _Weights, rows: _Features, columns: list[Array]
     ) -> tuple[Array, Array]:
         """The inner products, and the covariances of the variables' own effects."""
-        inner = (rows.lines * weights.lines) @ columns.lines.T
-        own = (rows.curves * weights.curves) @ columns.curves.T
-        own += rows.bowl[:, None] * columns.bowl
+        inner, own = rows.lines @ columns[0], rows.curves @ columns[1]
         if len(self._nominal):  # a weight counts where levels agree, less what chance gives
-            for matrix, each in ((inner, weights.matches), (own, weights.effects)):
-                matrix += (rows.indicators * each[self._owner]) @ columns.indicators.T
-                matrix -= each @ self._chance
+            for matrix, levels, chance in zip((inner, own), columns[2:], weights.chances):
+                matrix += rows.indicators @ levels
+                matrix -= chance
         return inner, own
 
     def _norms(self, weights: _Weights, rows: _Features) -> tuple[Array, Array]:
-        """The products of each row with itself."""
-        return (
-            rows.lines**2 @ weights.lines + weights.matches @ (1 - self._chance),
-            rows.curves**2 @ weights.curves + weights.effects @ (1 - self._chance) + rows.bowl**2,
-        )
+        """The products of each row with itself, as columns."""
+        inner = rows.lines**2 @ weights.lines.mT
+        own = rows.curves**2 @ weights.curves.mT + rows.bowl**2
+        if len(self._nominal):
+            inner += weights.matches @ (1 - self._chance[:, None])
+            own += weights.effects @ (1 - self._chance[:, None])
+        return inner, own
 
     def _pull(
         self, weights: _Weights, inputs: _Features, by_inner: Array, by_own: Array
@@ -155,16 +172,18 @@ class SumKernel:
         # Half the gradients in the features.
         by_lines = by_inner @ inputs.lines * weights.lines
         by_curves = (by_own @ inputs.curves * weights.curves).reshape(len(by_own), -1, _DEGREE)
-        by_curves[..., 1] += np.outer(by_own @ inputs.bowl, weights.bowl)
-        by_degree = np.einsum("ijk,ijk->jk", by_curves, inputs.polynomials[..., 1:])
-        slopes = np.einsum("ijk,ijk->ij", by_curves @ _DERIVATIVES, inputs.polynomials[..., :-1])
+        by_curves[..., 1] += by_own @ inputs.bowl * weights.bowl
+        curves = inputs.curves.reshape(by_curves.shape)
+        by_degree = np.einsum("ijk,ijk->jk", by_curves, curves)
+        by_slopes = by_curves @ _DERIVATIVES
+        slopes = by_slopes[..., 0] + np.einsum("ijk,ijk->ij", by_slopes[..., 1:], curves[..., :-1])
         bends = ((by_lines + slopes) * (1 - inputs.lines**2)).sum(axis=0)
 
         relevance, own = np.empty((2, len(self._ordered) + len(self._nominal)))
         relevance[self._ordered] = (by_lines * inputs.lines).sum(axis=0)
         own[self._ordered] = by_degree.sum(axis=1)
-        relevance[self._nominal] = weights.matches * self._agreement(inputs, by_inner)
-        own[self._nominal] = weights.effects * self._agreement(inputs, by_own)
+        relevance[self._nominal] = weights.matches[0] * self._agreement(inputs, by_inner)
+        own[self._nominal] = weights.effects[0] * self._agreement(inputs, by_own)
         return -by_degree.sum(axis=0) @ _STEPS, relevance, own, bends
 
     def _agreement(self, inputs: _Features, outer: Array) -> Array:
@@ -173,8 +192,16 @@ class SumKernel:
         return np.bincount(self._owner, forms, len(self._nominal)) - outer.sum() * self._chance
 
 
+def _weighted(weights: _Weights, inputs: _Features, owner: Array) -> list[Array]:
+    """What a row's lines, its curves and twice its indicators are multiplied with."""
+    curves = inputs.curves * weights.curves
+    curves[..., 1::_DEGREE] += inputs.bowl * weights.bowl
+    levels = [inputs.indicators * x[..., owner] for x in (weights.matches, weights.effects)]
+    return [x.mT for x in (inputs.lines * weights.lines, curves, *levels)]
+
+
 def _squared_distances(inner: Array, row_norms: Array, column_norms: Array) -> Array:
     squares = -2 * inner
-    squares += row_norms[:, None]
+    squares += row_norms
     squares += column_norms
     return np.abs(squares, out=squares)  # rounding may leave a zero just below itself

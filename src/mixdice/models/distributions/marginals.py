@@ -34,11 +34,11 @@ def discretize(draws: Array, cuts: Array) -> Array:
     table = np.full((d, width), np.inf, draws.dtype)
     table[:, 1 : count + 1] = cuts
     starts = width * np.arange(d)
-    at, step = np.broadcast_to(starts, draws.shape), width // 2
+    at, step = starts, width // 2  # the first step looks up one cut a variable, not one a draw
     while step:
         at = at + step * (draws >= table.ravel()[step:].take(at))
         step //= 2
-    return at - starts
+    return np.broadcast_to(at, draws.shape) - starts
 
 
 @dataclass(frozen=True)

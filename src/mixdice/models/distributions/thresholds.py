@@ -10,8 +10,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import legendre
-from numpy.polynomial.hermite_e import hermevander
+from numpy.lib.stride_tricks import as_strided
+from numpy.polynomial import hermite_e, legendre
 from scipy.special import ndtri
 
 from mixdice._util.arrays import Array
@@ -35,13 +35,29 @@ def latent_correlation(
     """
     d, dtype = len(marginals), covariance.dtype
     cuts, steps, scale = _standard_steps(marginals, values)
-    correlation = covariance * scale.astype(dtype) * scale.astype(dtype)[:, None]
-    latent, error = _by_series(cuts, steps, correlation, tolerance)
-    upper = ~np.tri(d, dtype=bool)
-    hard = np.flatnonzero((error > tolerance) & upper)
-    latent.ravel()[hard] = _by_integral(cuts, steps, hard, correlation.take(hard), tolerance)
-    latent *= upper
+    scale = scale.astype(dtype)
+    # Row k pairs each variable with the one k + 1 further round a circle, so that every pair is in
+    # a dense array once (twice in the last row, if d is even).
+    first, second = np.arange(d), _partners(np.arange(d))
+    pairs = np.minimum(first * d + second, second * d + first)  # in the upper triangle
+    target = covariance.take(pairs) * (scale * _partners(scale))
+    rho, error = _by_series(cuts, steps, target, tolerance)
+    hard = np.flatnonzero(error > tolerance)
+    if len(hard):
+        rho.ravel()[hard] = _by_integral(
+            cuts, steps, pairs.take(hard), target.take(hard), tolerance
+        )
+    latent = np.zeros(d * d, dtype)
+    latent[pairs] = rho
+    latent = latent.reshape(d, d)
     return latent + latent.T + np.eye(d, dtype=dtype)
+
+
+def _partners(entries: Array) -> Array:
+    """A view whose [..., k, i] is the entry k + 1 places after i, round the last axis."""
+    *rest, d = entries.shape
+    twice = np.concatenate([entries[..., 1:], entries], axis=-1)
+    return as_strided(twice, (*rest, d // 2, d), (*twice.strides, twice.itemsize), writeable=False)
 
 
 def _standard_steps(marginals: Array, values: Array) -> tuple[Array, Array, Array]:
@@ -54,27 +70,34 @@ def _standard_steps(marginals: Array, values: Array) -> tuple[Array, Array, Arra
 
 
 def _by_series(cuts: Array, steps: Array, target: Array, tolerance: float) -> Array:
-    """Two upper triangles: ρ, and a bound on how far it misses the target."""
+    """For each pair, ρ and a bound on how far it misses the target."""
     d, terms = len(cuts), round(-5 * math.log10(tolerance))  # enough for |ρ| up to 0.63 at least
     series, tails = (part.astype(target.dtype) for part in _hermite_series(cuts, steps, terms))
-    solved = np.zeros((2, d, d), target.dtype)
-    for rows in _chunks(d, terms * d):
-        columns = slice(rows.start, d)
-        solved[0, rows, columns], solved[1, rows, columns] = _solve_series(
-            np.einsum("ni,nj->nij", series[:, rows], series[:, columns]),
-            np.outer(tails[rows], tails[columns]),
-            target[rows, columns],
-            tolerance,
+    others, other_tails = _partners(series), _partners(tails)
+    solved = np.empty((2, *target.shape), target.dtype)
+    for rows in _chunks(len(target), terms * d):
+        solved[0, rows], solved[1, rows] = _solve_series(
+            series[:, None] * others[:, rows], tails * other_tails[rows], target[rows], tolerance
         )
     return solved
 
 
 def _hermite_series(cuts: Array, steps: Array, terms: int) -> tuple[Array, Array]:
     """Mehler's a[n], with corr(i, j) = Σ a[n, i] a[n, j] ρ^(n + 1), and the norm of the rest."""
-    heights = steps * np.exp(-(cuts**2) / 2) / math.sqrt(2 * math.pi)
-    series = np.einsum("ik,ikn->ni", heights, hermevander(cuts, terms - 1), order="C")
-    series /= np.sqrt(np.cumprod(np.arange(1.0, terms + 1)))[:, None]
+    moments = np.empty((terms, *cuts.T.shape))
+    moments[0], moments[1:] = (steps * np.exp(-(cuts**2) / 2)).T, cuts.T
+    series = _hermite(terms) @ moments.cumprod(axis=0).sum(axis=1)
     return series, np.sqrt(np.maximum(steps.any(axis=1) - (series**2).sum(axis=0), 0))
+
+
+@cache
+def _hermite(terms: int) -> Array:
+    """Row n has the coefficients of He_n(x) / √(2π (n + 1)!)."""
+    table = np.zeros((terms, terms))
+    for n, row in enumerate(table):
+        row[: n + 1] = hermite_e.herme2poly([0] * n + [1])
+        row /= math.sqrt(2 * math.pi * math.factorial(n + 1))
+    return table
 
 
 def _solve_series(
@@ -84,8 +107,9 @@ def _solve_series(
     # The start is exact for c (exp(κρ) - 1) / κ, which has the series' first two terms.
     first = coefficients[0] + 1e-15
     linear = target / first
-    growth = np.maximum(2 * linear * (coefficients[1] / first), -0.9) + 1e-20
-    rho = np.clip(linear * np.log1p(growth) / growth, -1, 1)
+    growth = np.maximum(1 + 2 * linear * (coefficients[1] / first), 0.1)
+    growth[growth == 1] += 1e-6  # the ratio below is then as exact as with log1p, which is slow
+    rho = np.clip(linear * np.log(growth) / (growth - 1), -1, 1)
     for _ in range(len(coefficients) // 10):
         value, slope = _horner(coefficients, rho)
         rho = np.clip(rho - (value - target) / np.maximum(slope, tolerance), -1, 1)
@@ -96,8 +120,8 @@ def _solve_series(
 
 def _horner(coefficients: Array, x: Array) -> tuple[Array, Array]:
     """The polynomial Σ coefficients[n] x^(n + 1), and its slope."""
-    value, slope = np.zeros_like(x), np.zeros_like(x)
-    for coefficient in coefficients[::-1]:
+    value, slope = coefficients[-1] * x, coefficients[-1].copy()
+    for coefficient in coefficients[-2::-1]:
         value += coefficient
         slope *= x
         slope += value
@@ -130,7 +154,7 @@ def _solve_integral(
     slopes = np.zeros((len(factors), len(goal)), goal.dtype)
     for cut, step in zip(*first):
         exponents = factors @ np.reshape([(cut - cuts) ** 2, cut * cuts], (2, -1))
-        np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)  # underflow is slow
+        np.exp(exponents.clip(-60, 0, out=exponents), out=exponents)  # underflow is slow
         slopes += np.einsum("nkp,kp->np", exponents.reshape(-1, *cuts.shape), step * steps)
     table, cells = rule @ slopes, len(rule) - 1
     cell = (table[1:-1] < goal).sum(axis=0, dtype=np.int16)

@@ -1,4 +1,7 @@
-"""Designs whose bounded outputs span many decades, and one with any number of constraints."""
+"""Designs whose bounded outputs span many decades, and one with any number of constraints.
+
+The optima of the shaft and the reactor are the best of several runs of SLSQP.
+"""
 
 import numpy as np
 
@@ -38,7 +41,8 @@ def shaft():
         }
 
     bounds = {"twist": (None, 2.2), "life": (1e6, None)}
-    return Problem("shaft", {"widths": md.Real(0.2, 6, size=4)}, outputs, constraints=bounds)
+    space = {"widths": md.Real(0.2, 6, size=4)}
+    return Problem("shaft", space, outputs, constraints=bounds, optimum=9.919947)
 
 
 def reactor():
@@ -56,7 +60,7 @@ def reactor():
     space = {"kelvin": md.Real(300, 600), "hours": md.Real(0.1, 10)}
     space |= dict.fromkeys(("catalyst", "feed", "solvent"), md.Real(0.1, 5))
     bounds = dict.fromkeys(("shortfall", "impurity"), (None, 0.0))
-    return Problem("reactor", space, outputs, constraints=bounds)
+    return Problem("reactor", space, outputs, constraints=bounds, optimum=11.226576)
 
 
 def fenced_bowl(constraints, instance, size=10):

@@ -10,6 +10,7 @@ import mixdice as md
 from benchmarks.instances import REPORTING, by_seed
 from benchmarks.peers.bayes import PEERS, gp_seconds
 from benchmarks.runner import RECORDED, main, show
+from benchmarks.suites import scales
 from benchmarks.suites.bayes import SUITE, arylation
 from benchmarks.suites.mixed import thirds
 
@@ -73,11 +74,45 @@ def _our_seconds(problem, points, suggestions=27):
     return seconds
 
 
+def constraints(runner):
+    """CPU time for a suggestion with 13 measured constraints and with none, over whole runs."""
+    _solve(scales.fenced_bowl(1, 0), 10, 0)  # pays for the imports
+    for budget in (50, 100):
+        seconds = {0: 0.0, 13: 0.0}
+        for instance in REPORTING[:3]:
+            for count in seconds:
+                start = time.process_time()
+                _solve(scales.fenced_bowl(count, instance), budget, instance)
+                seconds[count] += (time.process_time() - start) / (3 * budget)
+        none, many = seconds.values()
+        print(f"budget {budget}: {many:.4f} s against {none:.4f} s, {many / none:.2f} times")
+
+
+def wide(runner):
+    """The best value and the feasible trials out of 50, where bounded outputs span decades."""
+    table = {}
+    for problem in (scales.low_pass(), scales.shaft(), scales.reactor()):
+        runs = [
+            [x.value for x in _solve(problem, 50, seed).trials if x.feasible] for seed in range(5)
+        ]
+        table[problem.name] = {
+            "median best": np.median([min(values, default=np.inf) for values in runs]),
+            "optimum": problem.optimum,
+            "mean feasible": np.mean([len(values) for values in runs]),
+        }
+    show("Wide scales", pd.DataFrame(table).T)
+
+
+def _solve(problem, budget, seed):
+    options = {"constraints": problem.constraints, "seed": seed, "progress": False}
+    return md.minimize(problem, problem.space, budget, method="bayes", **options)
+
+
 def record(runner):
     """Runs the peers where they have no recorded run yet."""
     runner.run(PEERS, PROBLEMS, storage=RECORDED / "bayes-peers.jsonl")
 
 
 if __name__ == "__main__":
-    parts = report, variants, yields, speed, record
+    parts = report, variants, yields, speed, constraints, wide, record
     main("bayes", parts, budget=100, tolerance=1e-8, seeds=range(3))

@@ -97,6 +97,52 @@ def test_a_small_feasible_region_is_found_and_its_edge_reached():
     assert result.value == pytest.approx(1.5 - 0.05 * np.sqrt(2), abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("sign", "bounds"), [(1, (1e3, None)), (-1, (None, 1e-3)), (1, (1e3, 1.1e3))]
+)
+def test_a_bound_is_reached_on_an_output_that_spans_decades(sign, bounds):
+    def objective(p):
+        return {"value": p["x"] ** 2 + p["y"] ** 2, "rate": 1e6 ** (sign * (p["x"] + p["y"]))}
+
+    result = run(objective, SQUARE, 20, constraints={"rate": bounds})
+    assert result.value == pytest.approx(0.125, rel=0.01)
+
+
+def test_more_constraints_than_kernels_are_all_kept():
+    def objective(p):
+        loads = {f"load {at}": np.exp(at * x) + x for at, x in enumerate(p["x"])}
+        return {"value": -p["x"].sum()} | loads
+
+    bounds = {f"load {at}": (None, np.exp(at * 0.4) + 0.4) for at in range(6)}
+    result = run(objective, {"x": md.Real(0, 1, size=6)}, 35, constraints=bounds)
+    assert result.value == pytest.approx(-2.4, abs=0.05)
+
+
+def test_a_cluster_of_nearly_equal_points_does_not_spoil_the_models():
+    def objective(p):
+        return {"value": (p["x"] - 0.2) ** 2 + (p["y"] - 0.2) ** 2, "sum": p["x"] + p["y"]}
+
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.random((15, 2)), [0.7, 0.3] + 1e-9 * rng.normal(size=(60, 2))])
+    earlier = [(p, objective(p)) for p in (dict(zip("xy", row)) for row in points.tolist())]
+    result = run(objective, SQUARE, 5, constraints={"sum": (1, None)}, initial=earlier)
+    assert result.value == pytest.approx(0.18, abs=0.001)
+
+
+@pytest.mark.parametrize("method", [Bayes(), Bayes("product", transform=False, refit=False)])
+def test_a_batch_is_proposed_under_bounds_that_are_awkward(method):
+    def objective(p):
+        wild = np.inf if p["x"] > 0.7 else -1e300 if p["x"] < 0.2 else p["y"]
+        return {"value": p["x"], "flat": 3.0, "wild": wild, "equal": p["x"] + p["y"]}
+
+    bounds = {"flat": (None, 1), "wild": (0.2, 0.6), "equal": (1, 1), "value": (0.3, None)}
+    study = md.Study(SQUARE, method=method, constraints=bounds, seed=0)
+    for _ in range(5):
+        for trial in study.ask(3):
+            study.tell(trial, objective(trial.params))
+    assert len({repr(trial.params) for trial in study.result().trials}) == 15
+
+
 def test_a_mixture_that_must_sum_to_one():
     space = md.Space({"x": md.Real(0, 1, size=5)}, require="sum(x) == 1")
     assert run(lambda p: ((p["x"] - [0.1, 0.4, 0, 0.3, 0.2]) ** 2).sum(), space, 30).value < 1e-3

@@ -7,9 +7,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as reference
 
 from mixdice.models.regression import transforms
-from mixdice.models.regression.gp import process, warp
-from mixdice.models.regression.gp.improvement import corners, log_expected_improvement
+from mixdice.models.regression.gp import process, scales, shared, warp
+from mixdice.models.regression.gp.improvement import (
+    corners,
+    log_expected_improvement,
+    log_probability_between,
+)
 from mixdice.models.regression.gp.kernel import Prior
+from mixdice.models.regression.gp.linear_kernel import WithLinear
 from mixdice.models.regression.gp.product_kernel import ProductKernel
 from mixdice.models.regression.gp.sum_kernel import SumKernel
 
@@ -21,7 +26,11 @@ LAYOUTS = {
 }
 
 
-@pytest.fixture(params=[SumKernel, ProductKernel])
+def with_linear(levels, nominal, inputs):
+    return WithLinear(SumKernel(levels, nominal, inputs), nominal)
+
+
+@pytest.fixture(params=[SumKernel, ProductKernel, with_linear])
 def kind(request):
     return request.param
 
@@ -61,6 +70,63 @@ def test_queries_see_the_same_positive_kernel_as_inputs(kind, layout):
     assert cross == pytest.approx(matrix[:, :8])
     assert variances == pytest.approx(matrix.diagonal())
     assert np.linalg.eigvalsh(matrix).min() > -1e-10
+
+
+def test_the_shared_gradient_agrees_with_finite_differences(kind, layout):
+    rng = np.random.default_rng(6)
+    kernel, values = kind(*layout, draw(layout, 15, rng)), rng.normal(size=(15, 3)) * [0.1, 1, 2]
+    theta = near(Prior.join(process.NOISY, kernel.prior), rng)
+    expected = optimize.approx_fprime(theta, lambda x: shared.loss(x, kernel, values)[0], 1e-7)
+    assert shared.loss(theta, kernel, values)[1] == pytest.approx(expected, abs=1e-4, rel=1e-4)
+
+
+def test_outputs_that_share_kernels_are_predicted_as_each_would_be_alone(kind, layout):
+    rng = np.random.default_rng(7)
+    inputs, queries, values = draw(layout, 12, rng), draw(layout, 5, rng), rng.normal(size=(12, 3))
+    kernel, whole = kind(*layout, inputs), kind(*layout, np.vstack([inputs, queries]))
+    thetas = np.array([near(Prior.join(process.NOISY, kernel.prior), rng) for _ in range(2)])
+    groups = np.array([1, 0, 1])
+    means, deviations = shared.Posterior(kernel, thetas, groups, values).predict(queries)
+    for theta, y, mean, deviation in zip(thetas[groups], values.T, means, deviations):
+        joint = whole.gram(theta[1:])[0] + 1
+        inverse = np.linalg.inv(joint[:12, :12] + np.exp(theta[0]) * np.eye(12))
+        left = joint[12:, 12:] - joint[12:, :12] @ inverse @ joint[:12, 12:]
+        assert mean == pytest.approx(joint[12:, :12] @ inverse @ y, abs=1e-6)
+        assert deviation**2 == pytest.approx(left.diagonal() * (y @ inverse @ y + 2) / 14)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_every_scale_keeps_the_order_of_values_and_limits(unit):
+    spread = np.random.default_rng(8).lognormal(0, 2, 20)
+    values = unit * np.column_stack([spread, 1 - spread, np.ones(20)])
+    limits = unit * np.array([[0.9, -np.inf, 2], [1.1, 0, np.inf]])
+    scaled = scales.rescale(values, limits, np.arange(scales.COUNT)[:, None])
+    assert np.isfinite(scaled.log_jacobians).all()
+    assert scaled.values[..., :2].std(axis=1) == pytest.approx(1)
+    assert (scaled.values.argsort(axis=1, stable=True) == values.argsort(axis=0, stable=True)).all()
+    assert (
+        (scaled.values[:, None] < scaled.limits[:, :, None]) == (values < limits[:, None])
+    ).all()
+
+
+def test_the_jacobians_of_the_scales_agree_with_finite_differences():
+    # Each value has a close neighbour, which gives the slope there.
+    values = np.random.default_rng(9).lognormal(0, 1, (6, 1))
+    values = np.vstack([values, values + 1e-10])
+    scaled = scales.rescale(values, np.array([[-np.inf], [1]]), np.arange(scales.COUNT)[:, None])
+    slopes = (scaled.values[:, 6:] - scaled.values[:, :6]) / (values[6:] - values[:6])
+    assert scaled.log_jacobians == pytest.approx(2 * np.log(slopes).sum(axis=1), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [(-1, 2), (-np.inf, -50), (-3, np.inf), (40, 40.01), (-90, -80), (0, 1e-6)]
+)
+def test_the_probability_of_an_interval_is_the_integral(low, high):
+    peak = np.clip(0, low, high)  # its density is taken out, so that nothing underflows
+    ends = np.clip([low, high], peak - 9, peak + 9)
+    area = integrate.quad(lambda z: np.exp((peak * peak - z * z) / 2), *ends)[0]
+    found = log_probability_between(np.array([low]), np.array([high]))[0]
+    assert found == pytest.approx(np.log(area) + stats.norm.logpdf(peak), abs=1e-6)
 
 
 def test_the_posterior_and_the_likelihood_are_those_of_scikit_learn():

@@ -31,7 +31,8 @@ def regroup(
     options = np.arange(scales.COUNT if transform else 1)[:, None]
     scaled = scales.rescale(bounded.values, bounded.limits, options)
     thetas = last.thetas or [prior.mean]
-    whiteners = shared.whiteners(kernel, np.array(thetas))
+    stack = np.array(thetas)
+    whiteners = shared.whiteners(kernel.covariances(stack[:, 1:])(kernel.inputs)[0], stack)
     whites = whiteners[:, None] @ scaled.values
     misfits = np.array(list(map(shared.misfits, whiteners, whites))) - scaled.log_jacobians
     misfits[:, 1:] += tuning.TRANSFORM_COST
@@ -39,7 +40,7 @@ def regroup(
     if adapt:
         groups, thetas = _split(groups, thetas, shared.amplitudes(whites)[groups, chosen, outputs])
         values = scaled.values[chosen, :, outputs].T
-        calls = tuning.WARM_CALLS if last.thetas else tuning.COLD_CALLS
+        calls = tuning.GROUP_CALLS if last.thetas else tuning.COLD_CALLS
         thetas = [
             shared.fit(kernel, values[:, groups == at], prior, theta, calls)
             for at, theta in enumerate(thetas)

@@ -67,14 +67,22 @@ class TrainingData:
         return columns
 
     def bounded(self) -> Bounded:
-        table, inputs = (
-            np.array(list(self.broken.values())),
-            self.task.inputs(self.successes.points),
-        )
+        inputs, rows = self.task.inputs(self.successes.points), self.successes.rows
+        # Many near copies of a point would decide the fit alone. Only under noise do they inform.
+        kept = (rows >= np.sort(rows)[-tuning.LATEST_COPIES]) | self.task.noisy
+        kept[_apart(inputs)] = True
+        table = np.array(list(self.broken.values()))[:, np.append([True, True], kept)]
+        inputs = inputs[kept]
         for row in table:
             closed = np.isfinite(row) | (np.arange(len(row)) >= 2)
             row[closed] = _tamed(row[closed], inputs)
         return Bounded(list(self.broken), inputs, table.T[2:], table.T[:2])
+
+
+def _apart(inputs: Array) -> Array:
+    """The index of the first input in each cluster of nearly equal ones."""
+    cells = inputs.round(tuning.CLUSTER_DIGITS) + 0.0  # no negative zeros
+    return np.array(list({cells[at].tobytes(): at for at in range(len(cells))[::-1]}.values()))
 
 
 def _tamed(values: Array, inputs: Array) -> Array:
@@ -85,8 +93,7 @@ def _tamed(values: Array, inputs: Array) -> Array:
     tamed = tame(values)
     if (tamed == values).all():
         return values
-    apart = np.unique(inputs.round(tuning.CLUSTER_DIGITS), axis=0, return_index=True)[1]
-    sample = np.append(values[apart - len(inputs)], [values.min(), values.max()])
+    sample = np.append(values[_apart(inputs) - len(inputs)], [values.min(), values.max()])
     return values if (tame(sample) == sample).all() else tamed
 
 

@@ -11,11 +11,12 @@ MOST_EXPECTED = 4  # of the points from one search, that the models count on
 # The models are fitted again when the results have grown by this share, or by this many.
 GROWTH, NOISY_GROWTH, MOST_UNFITTED = 0.04, 0.08, 25
 COLD_CALLS, WARM_CALLS = 50, 25
-CLUSTER_DIGITS = 3  # inputs that agree to so many count once when outliers are sought
+CLUSTER_DIGITS = 3  # inputs that agree to so many are near copies of each other
 
 # The bounded outputs. These were chosen on the constrained designs of docs/benchmarks/bayes.md.
 GROUPS = 4  # kernels that they share
-GROUP_GROWTH = 0.1  # as GROWTH, for those kernels
+GROUP_GROWTH, GROUP_CALLS = 0.15, 15  # as GROWTH and WARM_CALLS, for those kernels
+LATEST_COPIES = 3  # so many of the latest results are modelled even if they are near copies
 TRANSFORM_COST = 2.0  # the log likelihood that a scale must gain over the linear one
 DOUBT = 0.02  # the least deviation of a standardized output, one range away from the best point
 

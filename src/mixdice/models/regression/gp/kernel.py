@@ -47,14 +47,18 @@ class Kernel(Protocol):
         """For several rows of hyperparameters, the results are stacked along a first axis."""
 
 
-def matern(squares: Array) -> tuple[Array, Array]:
-    """Matérn 5/2 at squared distances, and its derivative in them."""
-    root = np.sqrt(5 * squares)
-    decay = np.exp(-root)
-    root += 1
-    root *= decay
-    decay *= squares
-    decay *= 5 / 3
-    decay += root
-    root *= -5 / 6
-    return decay, root
+def matern(distances: Array) -> tuple[Array, Array]:
+    """Matérn 5/2 at distances in units of its length scale over √5, and its exponential factor."""
+    decay = np.negative(distances)
+    np.exp(decay, out=decay)
+    values = distances * (1 / 3)
+    values += 1
+    values *= distances
+    values += 1
+    values *= decay
+    return values, decay
+
+
+def matern_slope(distances: Array, decay: Array) -> Array:
+    """Its derivative in the square of those distances."""
+    return (distances + 1) * decay * (-1 / 6)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from mixdice._util.arrays import Array
-from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, matern
+from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, matern, matern_slope
 
 
 class ProductKernel:
@@ -70,8 +70,10 @@ class ProductKernel:
             lowest, share = -1 / self._levels[column], expit(parameter)  # "off" is a level too
             slope = (1 - lowest) * share * (1 - share)
             return np.where(gaps, lowest + (1 - lowest) * share, 1.0), slope * (gaps != 0)
-        factor, slope = matern(np.exp(parameter) * gaps**2)
-        return factor, np.exp(parameter) * slope
+        rate = 5 * np.exp(parameter)
+        distances = np.sqrt(rate) * abs(gaps)
+        factor, decay = matern(distances)
+        return factor, rate * matern_slope(distances, decay)
 
     def _warp(self, theta: Array, rows: Array) -> tuple[Array, Array]:
         """The rows with their ordinals warped, and the derivatives in centre and log width."""

@@ -42,10 +42,9 @@ def fit(kernel: Kernel, values: Array, prior: Prior, start: Array, calls: int) -
     return process.most_probable(lambda x: loss(x, kernel, values), prior, start, units, calls)
 
 
-def whiteners(kernel: Kernel, thetas: Array, exact: int = 0) -> Array:
-    """One for each row of hyperparameters. The last `exact` inputs have next to no noise."""
-    matrices = kernel.covariances(thetas[:, 1:])(kernel.inputs)[0]
-    noises = [process.noises(x, len(kernel.inputs), exact) for x in np.exp(thetas[:, 0])]
+def whiteners(matrices: Array, thetas: Array, exact: int = 0) -> Array:
+    """One for each covariance matrix. The last `exact` inputs have next to no noise."""
+    noises = [process.noises(x, matrices.shape[1], exact) for x in np.exp(thetas[:, 0])]
     return np.array(list(map(process.whiten, matrices, noises)))
 
 
@@ -57,7 +56,7 @@ class Posterior:
     ) -> None:
         """The last `exact` rows of values have next to no noise, and say nothing of amplitudes."""
         self._covariances = kernel.covariances(thetas[:, 1:])
-        self._whiteners = whiteners(kernel, thetas, exact)
+        self._whiteners = whiteners(self._covariances(kernel.inputs)[0], thetas, exact)
         self._white = self._whiteners @ values
         self._groups, self._outputs = groups, np.arange(len(groups))
         measured = self._white[:, : len(values) - exact]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from mixdice._util.arrays import Array
-from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, matern
+from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, matern, matern_slope
 
 _DEGREE = 6  # of the polynomial that is an ordered variable's own effect
 _DERIVATIVES = legendre.legder(np.eye(_DEGREE + 1))[:, 1:].T
@@ -28,7 +28,7 @@ _BOWL = 3.0
 class _Weights(NamedTuple):
     """Each has the axes of a stack of hyperparameters, and then one of length 1 for the rows."""
 
-    materns: list[tuple[Array, Array]]  # each one's variance and inverse squared length scale
+    materns: list[tuple[Array, Array]]  # each one's variance, and √5 over its length scale
     trend: Array
     lines: Array  # each ordered column's weight in the inner product
     matches: Array  # and each nominal column's
@@ -72,14 +72,15 @@ class SumKernel:
         weights = self._weights(theta)
         inputs = self._features(weights, self.inputs)
         inner, own = self._products(weights, inputs, _weighted(weights, inputs, self._owner))
-        squares = _squared_distances(inner, inner.diagonal()[:, None], inner.diagonal())
-        terms = [(x.item(), rate.item(), *matern(rate * squares)) for x, rate in weights.materns]
+        distances = _distances(inner, inner.diagonal()[:, None], inner.diagonal())
+        terms = [(x.item(), y.item(), *matern(y * distances)) for x, y in weights.materns]
         trend = weights.trend * inner * inner
 
         def pullback(outer: Array) -> Array:
             by_inner, shared = 2 * weights.trend * outer * inner, []
-            for variance, rate, values, slopes in terms:
-                by_square = variance * rate * outer * slopes
+            squares = distances * distances
+            for variance, scale, values, decay in terms:
+                by_square = variance * scale**2 * outer * matern_slope(scale * distances, decay)
                 by_inner -= 2 * by_square
                 by_inner.flat[:: len(outer) + 1] += 2 * by_square.sum(axis=1)
                 shared += [variance * np.vdot(outer, values), np.vdot(by_square, squares)]
@@ -101,10 +102,14 @@ class SumKernel:
             queries = self._features(weights, rows)
             inner, cross = self._products(weights, queries, columns)
             norms, own = self._norms(weights, queries)
-            squares = _squared_distances(inner, norms, input_norms)
-            for variance, rate in weights.materns:
-                cross += variance * matern(rate * squares)[0]
-            cross += weights.trend * inner * inner
+            distances = _distances(inner, norms, input_norms)
+            for variance, scale in weights.materns:
+                values = matern(scale * distances)[0]
+                values *= variance
+                cross += values
+            inner *= inner
+            inner *= weights.trend
+            cross += inner
             return cross, (joint + weights.trend * norms**2 + own)[..., 0]
 
         return at
@@ -120,7 +125,7 @@ class SumKernel:
         curves = effects[..., ordered, None] * (_NORMS / decay**_STEPS)[..., None, :]
         matches, levels = relevance[..., nominal], effects[..., nominal]
         return _Weights(
-            materns=[(coarse, coarse_rate), (fine, fine_rate)],
+            materns=[(coarse, np.sqrt(5 * coarse_rate)), (fine, np.sqrt(5 * fine_rate))],
             trend=trend,
             lines=_NORMS[0] * relevance[..., ordered],
             matches=matches,
@@ -193,15 +198,16 @@ class SumKernel:
 
 
 def _weighted(weights: _Weights, inputs: _Features, owner: Array) -> list[Array]:
-    """What a row's lines, its curves and twice its indicators are multiplied with."""
+    """The factors of a row's lines and curves, and of its indicators in each of the products."""
     curves = inputs.curves * weights.curves
     curves[..., 1::_DEGREE] += inputs.bowl * weights.bowl
     levels = [inputs.indicators * x[..., owner] for x in (weights.matches, weights.effects)]
-    return [x.mT for x in (inputs.lines * weights.lines, curves, *levels)]
+    return [x.mT.copy() for x in (inputs.lines * weights.lines, curves, *levels)]
 
 
-def _squared_distances(inner: Array, row_norms: Array, column_norms: Array) -> Array:
+def _distances(inner: Array, row_norms: Array, column_norms: Array) -> Array:
     squares = -2 * inner
     squares += row_norms
     squares += column_norms
-    return np.abs(squares, out=squares)  # rounding may leave a zero just below itself
+    np.abs(squares, out=squares)  # rounding may leave a zero just below itself
+    return np.sqrt(squares, out=squares)

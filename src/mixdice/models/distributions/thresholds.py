@@ -47,9 +47,8 @@ def latent_correlation(
         rho.ravel()[hard] = _by_integral(
             cuts, steps, pairs.take(hard), target.take(hard), tolerance
         )
-    latent = np.zeros(d * d, dtype)
-    latent[pairs] = rho
-    latent = latent.reshape(d, d)
+    latent = np.zeros((d, d), dtype)
+    latent.ravel()[pairs] = rho
     return latent + latent.T + np.eye(d, dtype=dtype)
 
 

@@ -35,7 +35,7 @@ class Method(State, ABC, Generic[S]):
 
     @property
     def name(self) -> str:
-        """What `result.method` and messages call it."""
+        """What results and messages call it."""
         return type(self).__name__.lower()
 
     def resolve(self, task: Task) -> "Method[Any]":
@@ -145,6 +145,14 @@ class Method(State, ABC, Generic[S]):
             state: The latest state.
         """
         return None
+
+    def leading(self, state: S) -> "Method[Any]":
+        """The method that `result.method` names. One that runs others may give one of those.
+
+        Args:
+            state: The latest state.
+        """
+        return self
 
     def refuse(self, reason: str, instead: str = "auto") -> InputError:
         """The error for a task that does not suit the method.

@@ -84,6 +84,10 @@ class Search:
         self.memory.started, self.memory.unlearned = False, []
 
     @property
+    def leading(self) -> Method[Any]:
+        return self.method.leading(self.memory.state) if self.memory.started else self.method
+
+    @property
     def exhausted(self) -> bool:
         """Whether every point of a finite space has been taken."""
         return not self.repeats and len(self.history.index) >= self._capacity

@@ -156,6 +156,11 @@ class Task:
         return len(self.history.goals.objectives)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether one result is simply the best: there is one objective, and no noise."""
+        return self.objectives == 1 and not self.noisy
+
+    @property
     def constrained(self) -> bool:
         """Whether there are bounds on measured outputs."""
         return bool(self.history.goals.constraints)

@@ -1,3 +1,4 @@
+from .auto import Auto as Auto
 from .bayes import Bayes as Bayes
 from .dice_cma import DiceCMA as DiceCMA
 from .eda.umda import UMDA as UMDA
@@ -11,7 +12,6 @@ from .es.cmaes import CMAES as CMAES
 from .es.pccmsaes import PcCMSAES as PcCMSAES
 from .local.anneal import Anneal as Anneal
 from .local.ea import EA as EA
-from .auto import Auto as Auto
 from .meta.compose import Compose as Compose
 from .pareto.method import Pareto as Pareto
 from .portfolio import Portfolio as Portfolio

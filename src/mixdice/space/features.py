@@ -26,7 +26,9 @@ def coordinates(space: AnySpace, points: Array) -> Array:
     return np.hstack([codes[:, ~nominal] - 0.5, indicators], dtype=np.float32)
 
 
-def farthest_first(coordinates: Array, given: int = 0, weights: Array | float = 1.0) -> Iterator[tuple[int, float]]:
+def farthest_first(
+    coordinates: Array, given: int = 0, weights: Array | float = 1.0
+) -> Iterator[tuple[int, float]]:
     """After the first `given` rows, each time the farthest from all before, and its squared gap.
 
     Each row's squared gap counts by its weight.

@@ -80,8 +80,28 @@ def around(layout: Layout, leaders: Array, count: int, rng: Generator) -> Array:
     points = leaders[favourites(len(leaders), count, rng)]
     chosen = rng.random(points.shape) < rng.random((count, 1)) ** 3 * min(1, 20 / len(layout))
     chosen[np.arange(count), rng.integers(len(layout), size=count)] = True
-    at, scales = chosen.nonzero(), 0.5 * 0.02 ** rng.random(count)
+    at, scales = chosen.nonzero(), _scales(count, rng)
     return change(layout, points, at, rng, steps=scales[at[0]] * rng.standard_normal(len(at[0])))
+
+
+def single_changes(layout: Layout, point: Array, most: int, rng: Generator) -> Array:
+    """Copies of a point with one entry changed: each other label, and some steps of a number."""
+    counts = count_moves(layout, 4).astype(int)
+    columns = np.repeat(np.arange(len(layout)), counts)
+    shifts = 1 + np.arange(len(columns)) - (counts.cumsum() - counts)[columns]
+    kept = rng.permutation(len(columns))[:most]
+    points, columns = np.tile(point, (len(kept), 1)), columns[kept]
+    is_label = layout.nominal[columns] & ~np.isin(layout.owners[columns], list(layout.blocks))
+    labels = columns[is_label]
+    points[is_label, labels] = (point[labels] + shifts[kept][is_label]) % layout.levels[labels]
+    at = np.flatnonzero(~is_label), columns[~is_label]
+    return change(
+        layout, points, at, rng, steps=_scales(len(at[0]), rng) * rng.standard_normal(len(at[0]))
+    )
+
+
+def _scales(count: int, rng: Generator) -> Array:
+    return 0.5 * 0.02 ** rng.random(count)
 
 
 def favourites(size: int, count: int, rng: Generator) -> Array:

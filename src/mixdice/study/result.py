@@ -117,7 +117,8 @@ class Result:
         outdated: The number of trials whose results came from an earlier objective.
         stop_reason: Why the run ended: "budget", "target", "max_time", "callback" or
             "space exhausted". It is None in the result of a `Study`.
-        method: The name of the method that ran.
+        method: The name of the method that ran. For `auto`, it is whichever of `bayes` and the
+            method for large budgets chose more points.
         seed: The seed that repeats the run.
 
     Example:
@@ -134,7 +135,7 @@ class Result:
         self.history = history = search.history.frozen()
         self.rows, outdated = history.finished(), history.with_status(OUTDATED)
         self._all_rows = history.with_status(COMPLETE, FAILED, OUTDATED)
-        self.method, self.seed = search.method.name, store.settings.seed
+        self.method, self.seed = search.leading.name, store.settings.seed
         self.stop_reason: str | None = None
         self.evaluations, self.outdated = history.evaluations, len(outdated)
         self.trials = Trials(history, self._all_rows)

@@ -6,9 +6,7 @@ import numpy as np
 
 from mixdice._util.arrays import Array
 from mixdice.engine import State, Task
-from mixdice.methods.auto import tuning
-
-BAYES, LARGE, REFINEMENT, NEIGHBOURS, RESTARTS = range(5)
+from mixdice.methods.auto import policy, tuning
 
 
 @dataclass(frozen=True)
@@ -20,26 +18,40 @@ class Ledger(State):
     wasted: Array  # its updates, less the share that gained
 
     @staticmethod
-    def blank() -> "Ledger":
-        zeros = np.zeros(5)
-        return Ledger(zeros, zeros + 0.5, zeros, zeros, zeros)
+    def begin(task: Task) -> "Ledger":
+        """After a restart, the costly members do not get their time a second time."""
+        zeros = np.zeros(len(tuning.WEIGHTS))
+        spent, wasted = zeros.copy(), zeros + task.evaluations / 4
+        spent[policy.BAYES] = min(task.evaluations / 2, 2 * policy.bayes_life(task))
+        spent[policy.LARGE] = task.evaluations - spent[policy.BAYES]
+        return Ledger(zeros, zeros + 0.5, zeros, spent, wasted)
 
     def settle(
-        self, task: Task, available: Array, member: int, count: int, updates: int, gain: float
+        self,
+        task: Task,
+        available: Array,
+        member: int,
+        count: int,
+        updates: int,
+        gain: float | None,
     ) -> "Ledger":
-        """Books a turn of `count` results. An infinite gain is the first feasible result."""
+        """Books a turn of `count` results. The opening has no gain to be judged by."""
         own = np.arange(len(self.rates)) == member
-        rate = gain / count if gain < np.inf else 0.0
-        rates = self.rates * available * (gain < np.inf)
-        reward = 1.0 if gain == np.inf else rate and (rate / max(rate, rates[~own].max())) ** tuning.REWARD_POWER
-        rates[member] = max(rate, rates[member] * tuning.RATE_FADING)
-        weight = -np.expm1(-count / (tuning.MEMORY + len(task.layout) + self.spent[member] / 5))
+        if gain is None:
+            return replace(self, spent=self.spent + own * count)
+        if gain == np.inf:  # earlier gains were in the violation
+            rates, reward = np.zeros(len(own)), 1.0
+        else:
+            rates, rate = self.rates * available, gain / count
+            reward = rate and (rate / max(rate, rates[~own].max())) ** tuning.REWARD_POWER
+            rates[member] = max(rate, rates[member] * tuning.RATE_FADING)
+        memory = tuning.MEMORY + len(task.layout) + tuning.MEMORY_SHARE * self.spent[member]
         booked = Ledger(
             rates,
-            self.success + own * weight * (reward - self.success),
+            self.success - own * np.expm1(-count / memory) * (reward - self.success),
             self.credit,
             self.spent + own * count,
-            self.wasted + own * updates * (1 - 0.8 * reward),
+            self.wasted + own * updates * (1 - tuning.FORGIVEN * reward),
         )
         credit = self.credit + count * (booked.shares(task, available | own) - own)
         return replace(booked, credit=credit * available)
@@ -49,12 +61,6 @@ class Ledger(State):
         return int(np.where(available, self.credit + length * shares, -np.inf).argmax())
 
     def shares(self, task: Task, available: Array) -> Array:
-        t = tuning
-        weights = np.array([t.W_BAYES, t.W_LARGE, t.W_REFINE, t.W_NEIGHBOUR, t.W_RESTART])
-        floors = np.array([t.F_BAYES, t.F_LARGE, t.F_REFINE, t.F_NEIGHBOUR, t.F_RESTART])
-        shares = weights * (floors + self.success) * available
-        patience = 1 / (1 + (task.budget or 0) / t.CHEAP) ** 0.5 * (1 + task.evaluations / 20_000)
-        shares[BAYES] /= 1 + (self.spent[BAYES] / t.BAYES_LIFE / patience) ** 8
-        shares[REFINEMENT:] /= 1 + (self.wasted[REFINEMENT:].sum() / t.LOCAL_LIFE / patience) ** 8
-        shares[[LARGE, NEIGHBOURS, RESTARTS]] /= 1 + (t.LARGE_FROM * np.array([1, .5, .5]) / (task.trials + 1)) ** 3
+        weights = policy.weights(task, self.spent, self.wasted) * available
+        shares = weights * (tuning.FLOORS + self.success)
         return shares / (shares.sum() or 1)

@@ -75,14 +75,26 @@ class Excursion(Member):
             starts = results[(results.notes[:, 0] < 0) & ~results.failed]
             run = self._run_from(task, starts[starts.order[:1]], rng) if len(starts) else None
             run = None if run is None or run.is_over(task) else run
-            return replace(self, run=run, lagging=0, tried=self.tried + len(results), has_won=shared in results.rows)
+            return replace(
+                self,
+                run=run,
+                lagging=0,
+                tried=self.tried + len(results),
+                has_won=shared in results.rows,
+            )
         run, lagging = self.run.update(task, shared, results, rng), self.lagging
         if shared in results.rows and shared >= task.trials - len(results) - task.width:
             return replace(self, run=run, has_won=True)
-        most, patience = (tuning.NEIGHBOUR_LAG, tuning.NEIGHBOUR_PATIENCE) if self.is_near else (tuning.RESTART_LAG, tuning.RESTART_PATIENCE)
+        most, patience = (
+            (tuning.NEIGHBOUR_LAG, tuning.NEIGHBOUR_PATIENCE)
+            if self.is_near
+            else (tuning.RESTART_LAG, tuning.RESTART_PATIENCE)
+        )
         if run.is_step and run.forecast is not self.run.forecast:
             lag = run.lag(task, shared)
-            lagging = lagging + 1 + (lag > most**2) if lag > most or run.is_retracing(task, shared) else 0
+            lagging = (
+                lagging + 1 + (lag > most**2) if lag > most or run.is_retracing(task, shared) else 0
+            )
         is_over = run.is_over(task) or lagging >= patience
         return replace(self, run=None if is_over else run, lagging=lagging)
 
@@ -95,7 +107,9 @@ class Excursion(Member):
     def _run_from(self, task: Task, start: Results, rng: Generator) -> LocalRun:
         row, column = int(start.rows[0]), int(-2 - start.notes[0, 0])
         if column < 0 or self.guide is None:
-            return LocalRun.begin(task, Region.around(task, row, tuning.RESTART_RADIUS, rng), start.rows, rng)
+            return LocalRun.begin(
+                task, Region.around(task, row, tuning.RESTART_RADIUS, rng), start.rows, rng
+            )
         held = column if task.layout.discrete[column] else -1
         return self.guide.beside(task, row, held, tuning.JUMP_RADIUS, rng)
 
@@ -105,7 +119,10 @@ def _neighbours(
 ) -> tuple[Array, Array]:
     """Points that differ from the best in one column, and those columns."""
     layout = task.layout
-    shares = neighbourhood.count_moves(layout, np.where(layout.real, 1, 2)) * task.active(best[None])[0] + 1e-9
+    shares = (
+        neighbourhood.count_moves(layout, np.where(layout.real, 1, 2)) * task.active(best[None])[0]
+        + 1e-9
+    )
     columns = rng.choice(len(layout), 4 * count + 8, p=shares / shares.sum())
     points, units = np.tile(best, (len(columns), 1)), layout.to_unit(best)[columns]
     # A real goes anywhere, and more often to an end of its range.

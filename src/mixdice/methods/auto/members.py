@@ -27,16 +27,21 @@ class MethodMember(Member):
     """Any method. It counts proposals as if the others had made none."""
 
     method: Method[Any]
+    since: int  # the first trial that it may start from
     state: Any = None
     skipped: int = 0  # the others' proposals
     paused_at: int = 0  # the count of all proposals
 
     def resumed(self, task: Task, best: int, rng: Generator) -> "MethodMember":
         if self.state is None:
-            return replace(self, state=self.method.start(task, task.leaders(), rng), skipped=0)
+            return replace(self, state=self.method.start(task, task.leaders(self.since), rng))
         skipped = self.skipped + task.proposed - self.paused_at
-        state = self.method.rejoin(task.without(skipped), self.state, task.results(np.array([best])), rng)
-        return MethodMember(self.method, state, skipped)
+        if best < 0:
+            return replace(self, skipped=skipped)
+        state = self.method.rejoin(
+            task.without(skipped), self.state, task.results(np.array([best])), rng
+        )
+        return replace(self, state=state, skipped=skipped)
 
     def paused(self, task: Task) -> "MethodMember":
         return replace(self, paused_at=task.proposed)
@@ -46,10 +51,13 @@ class MethodMember(Member):
 
     def update(self, task: Task, shared: int, results: Results, rng: Generator) -> "MethodMember":
         state = self.method.update(task.without(self.skipped), self.state, results, rng)
-        return MethodMember(self.method, state, self.skipped)
+        return MethodMember(self.method, self.since, state, self.skipped)
 
     def generation_size(self, task: Task) -> int:
         return self.method.generation_size(task, self.state)
 
     def is_over(self, task: Task) -> bool:
         return False
+
+    def describe(self, task: Task, best: int) -> Any:
+        return None if self.state is None else self.method.describe(task, self.state)

@@ -9,18 +9,21 @@ from numpy.random import Generator
 from mixdice._util.arrays import Array
 from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.methods import as_method
-from mixdice.methods.auto import tuning
-from mixdice.methods.auto.ledger import BAYES, LARGE, NEIGHBOURS, REFINEMENT, RESTARTS, Ledger
+from mixdice.methods.auto import policy, tuning
+from mixdice.methods.auto.findings import Findings
+from mixdice.methods.auto.ledger import Ledger
 from mixdice.methods.auto.local import Excursion, Refinement
 from mixdice.methods.auto.members import MethodMember
 from mixdice.methods.auto.modelling import Modelling
-from mixdice.methods.dice_cma.progress import NOTHING, Best, gap
+from mixdice.methods.auto.policy import BAYES, LARGE, NEIGHBOURS, REFINEMENT, RESTARTS
+from mixdice.methods.bayes.method import Bayes
+from mixdice.methods.common.best import NOTHING, Best, gap
 
 
 @dataclass(frozen=True)
 class Turn(State):
     member: int
-    serial: int  # the first note, by which late results are told apart
+    serial: int  # the first note, by which late results are told apart; 0 in the opening
     record: Best  # when it began
     length: float
     began: int  # the count of proposals
@@ -34,6 +37,15 @@ class AutoState(State):
     best: Best
     updates: int = 0  # in this turn
 
+    @property
+    def member(self) -> Any:
+        """The one whose turn it is."""
+        return self.members[self.turn.member]
+
+    def with_member(self, at: int, member: Any) -> "AutoState":
+        members = (*self.members[:at], member, *self.members[at + 1 :])
+        return AutoState(members, self.ledger, self.turn, self.best, self.updates)
+
 
 @dataclass(frozen=True)
 class Auto(Method[AutoState]):
@@ -41,98 +53,121 @@ class Auto(Method[AutoState]):
 
     works_by_moves = True
 
+    def resolve(self, task: Task) -> "Auto":
+        _large(task)  # refuses what that method would
+        return self
+
     def start(self, task: Task, warm: Results, rng: Generator) -> AutoState:
-        large = as_method(_for_large_budgets(task)).resolved(task)
-        members = Modelling(), MethodMember(large), Refinement(), Excursion(True), Excursion(False)
-        best, ledger = NOTHING.after(warm) if len(warm) else NOTHING, Ledger.blank()
-        length = max(_opening(task) - task.trials, tuning.TURN)
-        state = AutoState(members, ledger, Turn(BAYES, 0, best, length, task.proposed), best)
-        return _with_member(state, members[BAYES].resumed(task, best.row, rng))
+        large = MethodMember(_large(task), since=0 if len(warm) else task.trials)
+        members = (
+            Modelling(task.trials),
+            large,
+            Refinement(),
+            Excursion(is_near=True),
+            Excursion(is_near=False),
+        )
+        best, opening = NOTHING.after(warm) if len(warm) else NOTHING, policy.opening(task)
+        first = BAYES if opening else LARGE
+        turn = Turn(first, 0, best, opening or _turn_length(task), task.proposed)
+        state = AutoState(members, Ledger.begin(task), turn, best)
+        return state.with_member(first, state.member.resumed(task, best.row, rng))
 
     def propose(self, task: Task, state: AutoState, count: int, rng: Generator) -> Proposal:
-        points, own = state.members[state.turn.member].propose(task, state.best.row, count, rng)
+        points, own = state.member.propose(task, state.best.row, count, rng)
         width = 0 if own is None else own.shape[1]
         notes = np.empty((count, 2 + width))
         notes[:, :2], notes[:, 2:] = (state.turn.serial, width), own
         return Proposal(points, notes)
 
     def update(self, task: Task, state: AutoState, results: Results, rng: Generator) -> AutoState:
-        turn, member = state.turn, state.members[state.turn.member]
-        best = state.best.after(results[results.order[:1]])
+        turn, member = state.turn, state.member
+        best = state.best.after(results[results.order[:1]] if len(results) > 1 else results)
         is_own = results.notes[:, 0] == turn.serial
         if len(own := results if is_own.all() else results[is_own]):
             notes = own.notes[:, 2 : 2 + int(own.notes[0, 1])]
-            member = member.update(task, best.row, replace(own, notes=notes), rng)
-        state = _with_member(AutoState(state.members, state.ledger, turn, best, state.updates + 1), member)
-        while task.proposed - state.turn.began >= state.turn.length or state.members[state.turn.member].is_over(task):
+            own = Results(own.points, own.scores, own.rows, notes, own.moved)
+            member = member.update(task, best.row, own, rng)
+        state = AutoState(state.members, state.ledger, turn, best, state.updates + 1)
+        state = state.with_member(turn.member, member)
+        while task.proposed - state.turn.began >= state.turn.length or state.member.is_over(task):
             state = _next_turn(task, state, rng)
         return state
 
     def generation_size(self, task: Task, state: AutoState) -> int:
-        return state.members[state.turn.member].generation_size(task)
+        return state.member.generation_size(task)
+
+    def converged(self, task: Task, state: AutoState) -> bool:
+        return state.turn.member == LARGE and state.member.method.converged(
+            task, state.member.state
+        )
+
+    def hands_over(self, task: Task, state: AutoState) -> bool:
+        return state.turn.member == LARGE and state.member.method.hands_over(
+            task, state.member.state
+        )
 
     def patience(self, task: Task, state: AutoState) -> int:
         large = state.members[LARGE]
-        return 500 if large.state is None else large.method.patience(task, large.state)
+        if large.state is None:
+            return super().patience(task, state)
+        return large.method.patience(task, large.state)
+
+    def leading(self, state: AutoState) -> Method[Any]:
+        spent, large = state.ledger.spent, state.members[LARGE]
+        is_ahead = spent[LARGE] > spent[BAYES] or state.members[BAYES].is_unused
+        return large.method if is_ahead else Bayes()
+
+    def describe(self, task: Task, state: AutoState) -> Findings | None:
+        models = [state.members[at].describe(task, state.best.row) for at in (BAYES, LARGE)]
+        return Findings(*models) if any(x is not None for x in models) else None
 
 
-def _with_member(state: AutoState, member: Any, at: int | None = None) -> AutoState:
-    at = state.turn.member if at is None else at
-    members = (*state.members[:at], member, *state.members[at + 1 :])
-    return AutoState(members, state.ledger, state.turn, state.best, state.updates)
+def _large(task: Task) -> Method[Any]:
+    return as_method(policy.for_large_budgets(task)).resolved(task)
+
+
+def _turn_length(task: Task) -> float:
+    return max(tuning.TURN, tuning.TURN_SHARE * task.trials, 2 * task.width)
 
 
 def _next_turn(task: Task, state: AutoState, rng: Generator) -> AutoState:
-    turn, best, ended = state.turn, state.best, state.members[state.turn.member]
+    turn, best, ended = state.turn, state.best, state.member
     if isinstance(ended, Excursion) and ended.has_won and ended.run:
-        run = replace(ended.run, region=replace(ended.run.region, held=-1))
-        state = _with_member(state, Refinement(run.with_plan(task, rng), best.row), REFINEMENT)
-    available, gain = _available(task, state), 0.0
-    if best.beats(turn.record) and turn.serial:
-        gain = np.inf if turn.record.score[0] and not best.score[0] or turn.record.row < 0 else gap(turn.record.score, best.score)
-    count = max(task.proposed - turn.began, 1)
-    ledger = state.ledger
-    if turn.serial:
-        ledger = ledger.settle(task, available, turn.member, count, state.updates, gain)
-    length = max(tuning.TURN, tuning.TURN_SHARE * task.trials, 2 * task.width)
+        state = state.with_member(REFINEMENT, Refinement(ended.run.released(task, rng), best.row))
+    available, length = _available(task, state), _turn_length(task)
+    count, gain = (
+        max(task.proposed - turn.began, 1),
+        _gain(turn.record, best) if turn.serial else None,
+    )
+    ledger = state.ledger.settle(task, available, turn.member, count, state.updates, gain)
     chosen = ledger.choose(task, available, length)
-    import os
-    if os.environ.get("T"): print(task.trials, "BLRNS"[turn.member], count, f"{gain:.2g}", best.score, ledger.success.round(2), ledger.shares(task, available).round(2))
     if chosen == turn.member and not ended.is_over(task):
-        return AutoState(state.members, ledger, Turn(chosen, turn.serial or 1, best, length, task.proposed), best)
-    state, member = _with_member(state, ended.paused(task)), state.members[chosen]
+        following = Turn(chosen, turn.serial or 1, best, length, task.proposed)
+        return AutoState(state.members, ledger, following, best)
+    members = state.with_member(turn.member, ended.paused(task)).members
+    member = members[chosen]
     if isinstance(member, Excursion):
-        member = replace(member, guide=state.members[REFINEMENT].run)
+        member = replace(member, guide=members[REFINEMENT].run)
     following = Turn(chosen, turn.serial + 2, best, length, task.proposed)
-    return _with_member(AutoState(state.members, ledger, following, best), member.resumed(task, best.row, rng))
+    return AutoState(members, ledger, following, best).with_member(
+        chosen, member.resumed(task, best.row, rng)
+    )
+
+
+def _gain(before: Best, after: Best) -> float:
+    """It is infinite for the first result that works, and the first that is feasible."""
+    if not after.beats(before):
+        return 0.0
+    is_first = before.row < 0 or (before.score[0] and not after.score[0])
+    return np.inf if is_first else gap(before.score, after.score)
 
 
 def _available(task: Task, state: AutoState) -> Array:
-    available, refinement = np.zeros(5, dtype=bool), state.members[REFINEMENT]
-    is_plain = task.objectives == 1 and not task.noisy
-    available[BAYES], available[LARGE] = is_plain, True
-    if is_plain and state.best.row >= 0 and _has_numbers(task):
-        available[REFINEMENT] = not refinement.is_done_with(task, state.best.row)
+    available, refinement = np.zeros(len(state.members), dtype=bool), state.members[REFINEMENT]
+    available[BAYES], available[LARGE] = task.is_plain and policy.can_model(task), True
+    if task.is_plain and state.best.row >= 0 and policy.has_numbers(task):
+        available[REFINEMENT] = not refinement.is_done_with(
+            task, state.best.row
+        ) and policy.can_refine(task, refinement.run is not None)
         available[[NEIGHBOURS, RESTARTS]] = refinement.run is not None
     return available
-
-
-def _opening(task: Task) -> float:
-    if task.noisy:
-        return tuning.NOISY_OPENING
-    if task.objectives > 1:
-        return tuning.FRONT_OPENING
-    return tuning.OPENING + tuning.OPENING_PER_COLUMN * len(task.layout)
-
-
-def _has_numbers(task: Task) -> bool:
-    layout = task.layout
-    return bool(layout.real.any() or (layout.levels[layout.ordinal] > tuning.FEW_LEVELS).any())
-
-
-def _for_large_budgets(task: Task) -> str:
-    if task.objectives > 1:
-        return "pareto"
-    if task.layout.blocks:
-        return "cmaes+anneal"
-    return "dice-cma" if _has_numbers(task) else "portfolio"

@@ -1,16 +1,17 @@
 """The member that models the whole space: `bayes`, on a part of the history."""
 
-from itertools import islice
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
 
 from mixdice._util.arrays import Array
 from mixdice.engine import Proposal, Results, Task
-from mixdice.methods.auto import tuning
+from mixdice.methods.auto import policy, tuning
 from mixdice.methods.auto.members import Member
 from mixdice.methods.bayes.method import Bayes, BayesState
+from mixdice.methods.bayes.model import Model
 from mixdice.space import features
 
 
@@ -18,25 +19,26 @@ from mixdice.space import features
 class Modelling(Member):
     """The crowds that local searches leave would cost it time, and tell it little."""
 
-    state: BayesState = field(default_factory=BayesState)
+    given: int  # trials before the search began, none of which it leaves out
+    state: BayesState | None = None
     rows: Array = field(default_factory=lambda: np.empty(0, np.intp))  # shown, of those before
     since: int = 0
 
-    def view(self, task: Task) -> Task:
-        return task.showing(self.rows, self.since)
+    @property
+    def is_unused(self) -> bool:
+        return self.state is None
 
     def resumed(self, task: Task, best: int, rng: Generator) -> "Modelling":
-        member = Modelling(replace(self.state, count=0))  # it fits its models again
-        if task.trials > tuning.MODELLED and task.objectives == 1 and not task.noisy:
-            since = min(task.history.pending, default=task.trials)
-            member = replace(member, rows=_representatives(task, since), since=since)
+        member = self._thinned(task)
         return member.update(task, best, task.results(member.rows[:0]), rng)
 
     def propose(self, task: Task, shared: int, count: int, rng: Generator) -> Proposal:
-        return Bayes().propose(self.view(task), self.state, count, rng)
+        assert self.state
+        return Bayes().propose(self._view(task), self.state, count, rng)
 
     def update(self, task: Task, shared: int, results: Results, rng: Generator) -> "Modelling":
-        return replace(self, state=Bayes().update(self.view(task), self.state, results, rng))
+        assert self.state
+        return replace(self, state=Bayes().update(self._view(task), self.state, results, rng))
 
     def generation_size(self, task: Task) -> int:
         return 1
@@ -44,12 +46,37 @@ class Modelling(Member):
     def is_over(self, task: Task) -> bool:
         return False
 
+    def describe(self, task: Task, best: int) -> Model | None:
+        member = self._thinned(task)
+        assert member.state
+        return (
+            Bayes().describe(member._view(task), member.state) if policy.can_model(task) else None
+        )
 
-def _representatives(task: Task, until: int) -> Array:
-    """Results that lie far apart, and closer together the better they are."""
-    known = task.known()
-    order = known.order[known.rows[known.order] < until]
-    ranked = known[order[np.unique(np.geomspace(1, len(order), 4 * tuning.RECALLED).astype(int)) - 1]] if len(order) else known[order]
+    def _view(self, task: Task) -> Task:
+        return task.showing(self.rows, self.since)
+
+    def _thinned(self, task: Task) -> "Modelling":
+        state = self.state or BayesState()
+        if task.trials <= self.given + tuning.MODELLED or not task.is_plain:
+            return replace(self, state=state)
+        since = max(min(task.history.pending, default=task.trials), self.given)
+        known = task.known()
+        rows = np.append(
+            known.rows[known.rows < self.given],
+            _representatives(task, known[(self.given <= known.rows) & (known.rows < since)]),
+        )
+        return Modelling(self.given, replace(state, count=0), rows, since)  # so it fits again
+
+
+def _representatives(task: Task, known: Results) -> Array:
+    """The rows of results that lie far apart, and closer together the better they are."""
+    if len(known) <= tuning.MODELLED:
+        return known.rows
+    ranks = np.unique(np.geomspace(1, len(known), 4 * tuning.RECALLED).astype(int)) - 1
+    ranked = known[known.order[ranks]]
     weights = (np.arange(len(ranked)) + 0.05 * len(ranked)) ** -tuning.FOCUS
-    spread = features.farthest_first(features.coordinates(task.region, ranked.points), weights=weights)
+    spread = features.farthest_first(
+        features.coordinates(task.region, ranked.points), weights=weights
+    )
     return np.sort(ranked.rows[[at for at, _ in islice(spread, tuning.MODELLED)]])

@@ -1,6 +1,7 @@
 """What an evaluation is worth: expected improvement times the chance of a feasible result."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -34,7 +35,9 @@ class Acquisition:
         feasible = data.successes.feasible
         self._reach(np.transpose(values)[feasible])
         self._leaders = data.successes.points[feasible][np.argsort(values[0][feasible])]
-        self._improvement: Callable[[Array], Array] = self.log_improvement
+        self._improvement: Callable[[Array], Array] = partial(
+            self.log_improvement, daring=tuning.DARING if self._task.is_plain else 1.0
+        )
 
     def __call__(self, inputs: Array) -> Array:
         """The logarithm of the worth."""
@@ -51,11 +54,11 @@ class Acquisition:
         # sure failure would beat it.
         return 10 * np.arcsinh(acquired / 10) + self._caution * success
 
-    def log_improvement(self, inputs: Array) -> Array:
+    def log_improvement(self, inputs: Array, daring: float = 1.0) -> Array:
         boxes = np.zeros((len(self.corners), len(inputs)))
         for objective, edges in zip(self.objectives, self.corners.T):
             mean, deviation = objective.posterior.predict(inputs)
-            boxes += log_expected_improvement(edges[:, None] - mean, deviation)
+            boxes += log_expected_improvement(edges[:, None] - mean, daring * deviation)
         return boxes.max(axis=0)
 
     def look_ahead(self, rng: Generator) -> Array:

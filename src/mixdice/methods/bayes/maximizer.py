@@ -24,6 +24,8 @@ class Pool:
         self.points, self._scores = np.empty((0, len(batch.task.layout))), np.empty(0)
 
     def add(self, points: Array, rng: Generator) -> None:
+        if not len(points):
+            return
         points = self._batch.sift(points, rng)
         scores = np.append(self._scores, self._acquisition(self._batch.task.inputs(points)))
         order = np.argsort(-scores, kind="stable")
@@ -45,13 +47,27 @@ def scatter(
     return pool
 
 
+def walk(batch: Batch, acquisition: AcquisitionFunction, best: Array, rng: Generator) -> Pool:
+    """Makes a few single changes to the best point, each the one that is then worth most."""
+    layout, pool, point = batch.task.layout, Pool(batch, acquisition), best
+    for _ in range(1 + rng.integers(max(tuning.CHANGES, len(layout) // tuning.COLUMNS_PER_CHANGE))):
+        pool.add(neighbourhood.single_changes(layout, point, tuning.MOST_CHANGES_TRIED, rng), rng)
+        if not len(pool.points) or (pool.points[0] == point).all():
+            break
+        point = pool.points[0]
+    if len(pool.points):
+        pool.add(_polish(batch, acquisition, pool.points[0], layout.real, rng), rng)
+    return pool
+
+
 def climb(batch: Batch, acquisition: AcquisitionFunction, pool: Pool, rng: Generator) -> None:
     """Adds better points to the pool."""
     layout = batch.task.layout
     if layout.combinations <= tuning.SCORED_WHOLE or not len(pool.points):
         return
-    # Under noise the last digits of a point are worth nothing.
-    for columns in (~layout.nominal, layout.real)[: 1 if batch.task.noisy else 2]:
+    # The reals follow the rounded levels. Under noise their last digits are worth nothing.
+    twice = layout.ordinal.any() and not batch.task.noisy
+    for columns in (~layout.nominal, layout.real)[: 1 + twice]:
         for _ in range(tuning.GENERATIONS):
             pool.add(
                 neighbourhood.around(layout, pool.points[: tuning.PARENTS], tuning.CHILDREN, rng),

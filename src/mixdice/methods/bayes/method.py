@@ -27,7 +27,6 @@ from mixdice.models.regression.gp.product_kernel import ProductKernel
 from mixdice.models.regression.gp.sum_kernel import SumKernel
 
 _KERNELS: dict[str, type[Kernel]] = {"sum": SumKernel, "product": ProductKernel}
-_MOST_COLUMNS = 2000
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,8 @@ class Bayes(Method[BayesState]):
             as_method(self.inner)
 
     def resolve(self, task: Task) -> "Bayes":
-        if len(task.layout) > _MOST_COLUMNS:
-            raise self.refuse(f"takes at most {_MOST_COLUMNS:,} variables")
+        if len(task.layout) > tuning.MOST_COLUMNS:
+            raise self.refuse(f"takes at most {tuning.MOST_COLUMNS:,} variables")
         if self.inner is not None:
             if task.is_part:
                 raise self.refuse("takes no inner method as half of a pair", "bayes")
@@ -118,7 +117,8 @@ class Bayes(Method[BayesState]):
         return Model(task, self._acquisition(data, state))
 
     def _design_size(self, task: Task) -> int:
-        return int(self.design or min(4 + len(task.layout) // 3, 20))
+        most = tuning.DESIGN_FOR_LABELS if is_combinatorial(task) else tuning.LARGEST_DESIGN
+        return int(self.design or min(4 + len(task.layout) // 3, most))
 
     def _refresh(self, task: Task, state: BayesState) -> BayesState:
         if task.noisy:
@@ -204,7 +204,17 @@ class Bayes(Method[BayesState]):
             )
             ranked = tried.points[tried.order]
             return ranked[batch.admits(ranked)]
+        if is_combinatorial(batch.task):
+            pool = maximizer.walk(batch, acquired, leaders[0], rng)
+            if len(pool.points):  # else every neighbour is known
+                return pool.points
         pool = maximizer.scatter(batch, acquired, leaders, count, rng)
         scattered = pool.points
         maximizer.climb(batch, acquired, pool, rng)
         return np.vstack([pool.points[:1], scattered])
+
+
+def is_combinatorial(task: Task) -> bool:
+    """Whether there are so many labels to set that a model is right only near the best point."""
+    labels = int(task.layout.nominal.sum())
+    return task.is_plain and labels >= max(tuning.MANY_LABELS, len(task.layout) / 2)

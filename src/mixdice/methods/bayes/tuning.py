@@ -5,7 +5,7 @@ for noise on the tuning problems of docs/benchmarks/noise.md.
 """
 
 # Fits and batches.
-FEWEST_RESULTS = 3
+FEWEST_RESULTS, MOST_COLUMNS = 3, 2000
 MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
 MOST_EXPECTED = 4  # of the points from one search, that the models count on
 # The models are fitted again when the results have grown by this share, or by this many.
@@ -24,6 +24,7 @@ DOUBT = 0.02  # the least deviation of a standardized output, one range away fro
 # A model that is sure of the optimum would else fill a batch with near copies of it.
 APART = 0.01  # of the range, in at least one column
 MOST_RUNNING = 100
+LARGEST_DESIGN, DESIGN_FOR_LABELS = 20, 8
 TRIES = 40  # for each point of a design
 MOST_SPREAD = 200  # points of a design; further ones are simply random
 
@@ -31,6 +32,7 @@ MOST_SPREAD = 200  # points of a design; further ones are simply random
 BEST, LATEST, SPREAD = 220, 60, 60
 
 # The acquisition.
+DARING = 2.0  # on the deviation: fitted to its own choices, a model is too sure of the rest
 SCATTER = 0.3  # of a single success or failure about its smooth model
 CAUTION, RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
 LEADERS, NEAR, ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise
@@ -46,3 +48,7 @@ MOST_POLISHED = 40  # columns
 MAXIMIZER_LEADERS, MAXIMIZER_NEAR, MAXIMIZER_ANYWHERE = 5, 200, 50
 PARENTS, CHILDREN, GENERATIONS = 4, 100, 2
 POLISH_CALLS = 25
+
+# With so many nominal variables it walks from the best point, by up to so many single changes.
+MANY_LABELS, CHANGES, COLUMNS_PER_CHANGE = 12, 4, 25
+MOST_CHANGES_TRIED = 300  # for each

@@ -16,11 +16,12 @@ from numpy.random import Generator
 
 from mixdice._util.arrays import Array
 from mixdice.engine import Proposal, Results, Task
+from mixdice.methods.common.best import Best
 from mixdice.methods.common.phases import Phase
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Latent, Samples
-from mixdice.methods.dice_cma.progress import Best, Progress
+from mixdice.methods.dice_cma.progress import Progress
 from mixdice.methods.dice_cma.screening import SurrogateState
 from mixdice.methods.es.mirroring import SMALLEST_SCALE
 from mixdice.models.distributions import cma

@@ -8,10 +8,10 @@ from numpy.random import Generator
 
 from mixdice._util.arrays import Array
 from mixdice.engine import Proposal, Results, Task
+from mixdice.methods.common.best import Best
 from mixdice.methods.common.phases import Phase
 from mixdice.methods.dice_cma import tuning
 from mixdice.methods.dice_cma.coding import coding_of
-from mixdice.methods.dice_cma.progress import Best
 from mixdice.space import Layout, neighbourhood
 
 

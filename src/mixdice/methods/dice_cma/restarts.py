@@ -7,13 +7,14 @@ import numpy as np
 from numpy.random import Generator
 
 from mixdice.engine import Results, State, Task
+from mixdice.methods.common.best import NOTHING, Best, gap
 from mixdice.methods.common.warm_start import FIRST_SCALE, around_the_best
 from mixdice.methods.dice_cma import one_change, tuning
 from mixdice.methods.dice_cma.cma_run import COLD, REFITTED, REHEATED, RESUMED, CMARun
 from mixdice.methods.dice_cma.coding import coding_of
 from mixdice.methods.dice_cma.latent import Latent
 from mixdice.methods.dice_cma.one_change import OneChange
-from mixdice.methods.dice_cma.progress import NOTHING, Best, Progress, gap
+from mixdice.methods.dice_cma.progress import Progress
 from mixdice.methods.dice_cma.screening import SurrogateState
 from mixdice.models.distributions import cma
 

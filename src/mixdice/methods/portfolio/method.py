@@ -99,7 +99,9 @@ class Portfolio(PhasedMethod[PortfolioState]):
     def record(self, task: Task, shared: PortfolioState, results: Results) -> PortfolioState:
         return replace(shared, statistics=shared.statistics.record(task, results))
 
-    def rejoin(self, task: Task, state: Phased[PortfolioState], best: Results, rng: Generator) -> Any:
+    def rejoin(
+        self, task: Task, state: Phased[PortfolioState], best: Results, rng: Generator
+    ) -> Any:
         shared = self.record(task, state.shared, replace(best, notes=stages.blank_notes(1)))
         return replace(state, shared=shared)
 

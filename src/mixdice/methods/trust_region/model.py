@@ -44,7 +44,9 @@ class LocalModel:
         nearest = np.argsort(squares)
         nearest = nearest[squares[nearest] > 1e-16]
         size = self.basis.shape[1] + 1
-        most = max(min(tuning.POINTS * size * (size + 1) / 2 + 3, tuning.MOST_POINTS), tuning.SWEEPS * size)
+        most = max(
+            min(tuning.POINTS * size * (size + 1) / 2 + 3, tuning.MOST_POINTS), tuning.SWEEPS * size
+        )
         self.pool = np.append(pool[nearest[: 2 * int(most)]], region.centre)
         used = nearest[~failed[nearest]][: int(most)]
         # A step stays nearer to the centre than to any failure.
@@ -52,7 +54,9 @@ class LocalModel:
         self._failures = Walls(steps[near], squares[near] / 2)
         self._outputs = outputs_of(task, np.append(region.centre, pool[used]))
         self.design = taylor.Design(steps[used], region.axes(), variances) if len(used) else None
-        self._slope_root = 1e5 * np.eye(len(self.basis)) if not self.design else self.design.slope_root
+        self._slope_root = (
+            1e5 * np.eye(len(self.basis)) if not self.design else self.design.slope_root
+        )
 
     @property
     def doubt(self) -> float:
@@ -146,6 +150,10 @@ class LocalModel:
             return points
         basis = region.basis(reals)
         origins = np.vstack([region.steps(task, points), np.zeros(len(step))])
-        origins = origins[: 1 + (points != task.points(region.centre))[:, task.layout.discrete].any()]
+        origins = origins[
+            : 1 + (points != task.points(region.centre))[:, task.layout.discrete].any()
+        ]
         origins -= origins @ basis @ basis.T
-        return region.points(task, np.array([subproblem.solve(problem, x, basis).step for x in origins]))
+        return region.points(
+            task, np.array([subproblem.solve(problem, x, basis).step for x in origins])
+        )

@@ -77,7 +77,7 @@ class Region(State):
 
     def basis(self, movable: Array) -> Array:
         """Orthonormal columns that span the steps which change only these."""
-        basis = np.eye(len(self.columns) + 1, np.count_nonzero(movable))
+        basis = np.eye(len(self.columns) + 1, int(movable.sum()))
         if not movable.all():
             basis[:-1] = np.linalg.qr(self.whitener[movable].T)[0]
         return basis
@@ -103,7 +103,7 @@ class Region(State):
         curvatures = abs(curvatures) + tuning.LINEAR
         # No axis grows past the cube.
         lengths = ((self.radius * directions.T @ self.colourer) ** 2).sum(axis=1)
-        logs = np.log(curvatures + np.median(curvatures) * (tuning.FLOOR + lengths / tuning.LONGEST))
+        logs = np.log(curvatures + np.median(curvatures) * (tuning.FLOOR + lengths))
         factors = np.exp(rate / 2 * (logs - logs.mean()))
         whitener = self.whitener + (self.whitener @ directions * (factors - 1)) @ directions.T
         colourer = self.colourer + (directions * (1 / factors - 1)) @ (directions.T @ self.colourer)

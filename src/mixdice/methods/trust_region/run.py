@@ -44,7 +44,6 @@ class LocalRun(Phase[Any]):
     is_step: bool = False
     awaited: int = 0  # of the planned points
     arrived: tuple[int, ...] = ()  # the rows that have worked since they were planned
-    accuracy: float = 0.5  # the fading share of the steps that gained about what was forecast
 
     @staticmethod
     def begin(task: Task, region: Region, pool: Array, rng: Generator) -> "LocalRun":
@@ -52,7 +51,9 @@ class LocalRun(Phase[Any]):
         return LocalRun(region, pool, variances, np.empty(0)).with_plan(task, rng)
 
     @staticmethod
-    def at(task: Task, row: int, pool: Array, radius: float, last: "LocalRun | None", rng: Generator) -> "LocalRun":
+    def at(
+        task: Task, row: int, pool: Array, radius: float, last: "LocalRun | None", rng: Generator
+    ) -> "LocalRun":
         """A run from a result. If that lies near where the `last` run was, it keeps its shape."""
         region = Region.around(task, row, radius, rng)
         if last and np.array_equal(last.region.columns, region.columns):
@@ -67,11 +68,17 @@ class LocalRun(Phase[Any]):
         region, pool = Region.around(task, row, radius, rng), np.array([row])
         if np.array_equal(self.region.columns, region.columns):
             shaped = self.region.moved(task, row, region.radius)
-            gap = float(np.linalg.norm(shaped.steps(task, task.points(self.region.centre)[None])[0, :-1]))
+            gap = float(
+                np.linalg.norm(shaped.steps(task, task.points(self.region.centre)[None])[0, :-1])
+            )
             if held >= 0 and gap:
                 shaped = replace(shaped, radius=shaped.radius * gap * tuning.FOLLOW)
             region, pool = shaped.within(0.5), np.append(self.pool, row)
         return LocalRun.begin(task, replace(region, held=held), pool, rng)
+
+    def released(self, task: Task, rng: Generator) -> "LocalRun":
+        """The same run, in which the column that was held may change again."""
+        return replace(self, region=replace(self.region, held=-1)).with_plan(task, rng)
 
     def generation_size(self, task: Task) -> int:
         return max(self.awaited, 1)
@@ -103,9 +110,12 @@ class LocalRun(Phase[Any]):
         return Proposal(points, notes)
 
     def update(self, task: Task, shared: Any, results: Results, rng: Generator) -> "LocalRun":
-        region, forecast, accuracy = self.region, self.forecast, self.accuracy
+        region, forecast = self.region, self.forecast
         is_planned = results.notes[:, 0] == self.proposed + 1
-        pool, arrived = np.union1d(self.pool, results.rows), (*self.arrived, *results.rows[~results.failed].tolist())
+        pool, arrived = (
+            np.union1d(self.pool, results.rows),
+            (*self.arrived, *results.rows[~results.failed].tolist()),
+        )
         if awaited := self.awaited - np.count_nonzero(is_planned):
             return replace(self, pool=pool, arrived=arrived, awaited=int(awaited))
         rows, factor, is_doubted = np.array([region.centre, *arrived]), 1.0, False
@@ -115,12 +125,13 @@ class LocalRun(Phase[Any]):
             ratio = (merits[0] - own) / forecast.gain
             factor = _resized(forecast, ratio)
             is_doubted = ratio <= tuning.POOR or tuning.TINY < forecast.length < tuning.SHORT
-            accuracy += 0.15 * ((ratio > tuning.POOR) - accuracy)
         region = region.moved(task, int(rows[merits.argmin()]), factor * region.radius)
-        run = replace(self, region=region, pool=pool, arrived=(), accuracy=float(accuracy))
+        run = replace(self, region=region, pool=pool, arrived=())
         return run.with_plan(task, rng, is_doubted)
 
-    def with_plan(self, task: Task, rng: Generator, is_doubted: bool = False, idle: int = 0) -> "LocalRun":
+    def with_plan(
+        self, task: Task, rng: Generator, is_doubted: bool = False, idle: int = 0
+    ) -> "LocalRun":
         """`idle` counts the regions in a row in which the models saw nothing to gain."""
         region, over = self.region, replace(self, planned=np.empty(0))
         if idle > 1 or not region.movable.any() or region.extents.max() < _SMALLEST_EXTENT:
@@ -131,15 +142,21 @@ class LocalRun(Phase[Any]):
         if is_doubted and not idle:
             most = max(int(most * min(tuning.PROBED_SHARE + most / tuning.WIDE, 1)), 1)
         if is_doubted or self.is_step or self.forecast is None:
-            level, length = (tuning.DOUBT, tuning.PROBE) if is_doubted else (_UNMEASURED, tuning.FIRST_PROBE)
-            if self.forecast and self.forecast.is_limited: length *= tuning.LIMITED_PROBE
+            level, length = (
+                (tuning.DOUBT, tuning.PROBE) if is_doubted else (_UNMEASURED, tuning.FIRST_PROBE)
+            )
+            if self.forecast and self.forecast.is_limited:
+                length *= tuning.LIMITED_PROBE
             probes = local.probes(level, length, most, rng)
             if len(probes):
                 return replace(run, planned=probes, awaited=len(probes), is_step=False)
         if local.design is None:
             return over
         step = local.step(rng)
-        if step.gain < _SMALLEST_GAIN + step.merit.rounding or task.lookup(step.point[None])[0] >= 0:
+        if (
+            step.gain < _SMALLEST_GAIN + step.merit.rounding
+            or task.lookup(step.point[None])[0] >= 0
+        ):
             smaller = replace(region, radius=region.radius * tuning.IDLE_SHRINKING)
             is_done = not region.cells[region.movable].any()
             return replace(run, region=smaller).with_plan(task, rng, True, idle + is_done)
@@ -149,7 +166,9 @@ class LocalRun(Phase[Any]):
             region=region.reshaped(step.hessian, local.basis, rate),
             variances=step.variances / powers,
             planned=step.point[None],
-            forecast=Forecast(step.merit, step.gain, step.length, local.doubt < tuning.POISED, step.is_limited),
+            forecast=Forecast(
+                step.merit, step.gain, step.length, local.doubt < tuning.POISED, step.is_limited
+            ),
             is_step=True,
             awaited=1,
         )

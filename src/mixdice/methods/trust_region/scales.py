@@ -10,7 +10,7 @@ from mixdice.methods.trust_region import tuning
 from mixdice.models.regression.taylor import Design
 from mixdice.models.regression.transforms import box_cox
 
-# Box-Cox transforms: the side that they count from, their power, and their shift in typical heights.
+# Box-Cox transforms: the side that they count from, the power, and the shift in typical heights.
 _SIDES, _POWERS, _SHIFTS = np.array(
     [(1, 1, 1), (1, 0.5, 0.03), (1, 2, 0.3)]
     + [(side, 0, shift) for side in (1, -1) for shift in (0.03, 0.2, 1, 4)]
@@ -50,12 +50,14 @@ def likeliest(design: Design, outputs: Array) -> Scales:
     fits *= max(design.freedom - 1, 0)
     fits[0] += tuning.BENT
     best, columns = fits.argmax(axis=0), np.arange(outputs.shape[1])
-    return Scales(_SIDES[best, 0], edges[best, columns], every.shifts[best, columns], _POWERS[best, 0])
+    return Scales(
+        _SIDES[best, 0], edges[best, columns], every.shifts[best, columns], _POWERS[best, 0]
+    )
 
 
 @dataclass(frozen=True)
 class Merit(State):
-    """The value plus a price on the largest violation, all in lengths of the step that mends them."""
+    """The value plus a price on the violation, each in units of its change within the region."""
 
     scales: Scales
     centre: Array  # on those scales

@@ -1,8 +1,8 @@
 """Quadratic models of several outputs about one known point, fitted to the points near it.
 
-The slopes have no prior. The curvature is a Gaussian process, so that it is the least which explains
-the data, and what no quadratic explains is noise that grows with the distance. The kernel is a sum
-of parts, whose variances each fit moves towards their most likely values (MacKay 1992).
+The slopes have no prior. The curvature is a Gaussian process, so that it is the least which
+explains the data, and what no quadratic explains is noise that grows with the distance. The kernel
+is a sum of parts, whose variances each fit moves towards their most likely values (MacKay 1992).
 """
 
 from typing import NamedTuple

@@ -63,8 +63,11 @@ class SumKernel:
             (1, -1, 2, -12, 8),  # the trend's variance
             (1, -1.5, 2, -12, 8),  # that of the variables' own effects
             (1, 1.3, 0.7, 0, 6),  # how fast it decays with a polynomial's degree
-            (len(levels), 0, 2, -12, 6),  # each column's relevance
-            (len(levels), 0, 1, -6, 6),  # how far its own effect departs from that
+            # Each column's relevance. That of a label has fewer results to go by.
+            *((1, 0, 1 if x else 2, -12, 6) for x in nominal),
+            *(
+                (1, 0, 0.5 if x else 1, -6, 6) for x in nominal
+            ),  # how far its own effect departs from that
             (len(self._ordered), 0, 0.4, -5, 5),  # a bend of its axis, towards a log scale
         )
 

@@ -1,0 +1,88 @@
+"""What the task alone says of the members: which take part, from when, and for how long."""
+
+import math
+
+import numpy as np
+
+from mixdice._util.arrays import Array
+from mixdice.engine import Task
+from mixdice.methods.auto import tuning
+from mixdice.methods.bayes.method import is_combinatorial
+from mixdice.methods.bayes.tuning import MOST_COLUMNS
+from mixdice.methods.trust_region import tuning as local
+from mixdice.space import neighbourhood
+
+BAYES, LARGE, REFINEMENT, NEIGHBOURS, RESTARTS = range(5)
+
+
+def for_large_budgets(task: Task) -> str:
+    if task.objectives > 1:
+        return "pareto"
+    if task.layout.blocks:
+        return "cmaes+anneal"
+    return "dice-cma" if has_numbers(task) else "portfolio"
+
+
+def has_numbers(task: Task) -> bool:
+    layout = task.layout
+    return bool(layout.real.any() or (layout.levels[layout.ordinal] > tuning.FEW_LEVELS).any())
+
+
+def can_model(task: Task) -> bool:
+    return len(task.layout) <= MOST_COLUMNS
+
+
+def can_refine(task: Task, has_begun: bool) -> bool:
+    """A local search measures a slope along every column before its first step."""
+    slopes = min(int((~task.layout.nominal).sum()), local.MOST_COLUMNS)
+    left = (task.budget or math.inf) - task.evaluations
+    return has_begun or left > tuning.SWEEPS_TO_PAY * slopes
+
+
+def opening(task: Task) -> float:
+    """The points that `bayes` chooses before any other member does. A restart may have none."""
+    life = bayes_life(task) - task.evaluations / (2 if task.is_plain else 1)
+    if life < 1 or not can_model(task):
+        return 0
+    if task.is_plain:
+        wanted = min(
+            tuning.OPENING + tuning.OPENING_PER_COLUMN * len(task.layout), tuning.LONGEST_OPENING
+        )
+        return min(life, max(wanted - task.trials, tuning.TURN))
+    # No gain can be measured here, so there is one hand-over, if enough is left for it to pay.
+    return math.inf if (task.budget or math.inf) <= 2 * bayes_life(task) else life
+
+
+def bayes_life(task: Task) -> float:
+    """About how many points `bayes` chooses in all."""
+    if not task.is_plain:
+        life = tuning.NOISY_LIFE if task.noisy else tuning.FRONT_LIFE
+    elif is_combinatorial(task) or not has_numbers(task):
+        moves = neighbourhood.count_moves(task.layout, 2).sum()
+        life = min(tuning.BAYES_LIFE + tuning.LIFE_PER_MOVE * moves, tuning.LONGEST_LIFE)
+    else:
+        life = tuning.BAYES_LIFE
+    return life * _worth_of_time(task, tuning.CHEAP_FOR_BAYES)
+
+
+def weights(task: Task, spent: Array, wasted: Array) -> Array:
+    """The members' weights at this stage of the run. The costly ones fade out, and others in."""
+    weights, life = np.array(tuning.WEIGHTS), bayes_life(task)
+    growth = 1 + task.evaluations / tuning.RENEWAL
+    local_life = tuning.LOCAL_LIFE * _worth_of_time(task, tuning.CHEAP_FOR_LOCAL)
+    weights[BAYES] *= _fading(spent[BAYES] / life / growth)
+    weights[REFINEMENT:] *= _fading(wasted[REFINEMENT:].sum() / local_life / growth)
+    ripeness = (task.trials + 1) / life
+    weights[LARGE] /= 1 + (tuning.LARGE_FROM / ripeness) ** 4
+    weights[NEIGHBOURS:] /= 1 + (tuning.EXCURSIONS_FROM / ripeness) ** 4
+    return weights
+
+
+def _fading(used: float) -> float:
+    return 1 / (1 + used**8)
+
+
+def _worth_of_time(task: Task, cheap: float) -> float:
+    """A very large budget means that evaluations are cheap beside the cost of a model."""
+    cost = 1 + len(task.layout) / tuning.COLUMNS_TO_DOUBLE_COST
+    return 1 / math.hypot(1, (task.budget or 0) * cost / cheap)

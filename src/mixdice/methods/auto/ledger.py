@@ -24,7 +24,7 @@ class Ledger(State):
         spent, wasted = zeros.copy(), zeros + task.evaluations / 4
         spent[policy.BAYES] = min(task.evaluations / 2, 2 * policy.bayes_life(task))
         spent[policy.LARGE] = task.evaluations - spent[policy.BAYES]
-        return Ledger(zeros, zeros + 0.5, zeros, spent, wasted)
+        return Ledger(zeros, zeros + tuning.FIRST_SUCCESS, zeros, spent, wasted)
 
     def settle(
         self,
@@ -42,7 +42,10 @@ class Ledger(State):
         if gain == np.inf:  # earlier gains were in the violation
             rates, reward = np.zeros(len(own)), 1.0
         else:
-            rates, rate = self.rates * available, gain / count
+            rates = (
+                self.rates * available * np.exp(-count / (tuning.RATE_MEMORY + len(task.layout)))
+            )
+            rate = gain / count
             reward = rate and (rate / max(rate, rates[~own].max())) ** tuning.REWARD_POWER
             rates[member] = max(rate, rates[member] * tuning.RATE_FADING)
         memory = tuning.MEMORY + len(task.layout) + tuning.MEMORY_SHARE * self.spent[member]
@@ -58,9 +61,12 @@ class Ledger(State):
 
     def choose(self, task: Task, available: Array, length: float) -> int:
         shares = self.shares(task, available)
-        return int(np.where(available, self.credit + length * shares, -np.inf).argmax())
+        owed = self.credit + length * shares
+        # An excursion cannot stop before it has measured its slopes.
+        owed[policy.NEIGHBOURS :] -= max(policy.count_ordered(task) - length, 0) / 2
+        return int(np.where(available, owed, -np.inf).argmax())
 
     def shares(self, task: Task, available: Array) -> Array:
         weights = policy.weights(task, self.spent, self.wasted) * available
-        shares = weights * (tuning.FLOORS + self.success)
+        shares = weights * (tuning.FLOORS + self.success) ** tuning.SHARPNESS
         return shares / (shares.sum() or 1)

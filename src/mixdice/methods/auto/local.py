@@ -22,6 +22,12 @@ class Refinement(Member):
     run: LocalRun | None = None
     best: int = -1  # the best result that it knows
 
+    @property
+    def is_busy(self) -> bool:
+        assert self.run
+        steps = tuning.STEPS_AFTER_PROBES * (1 + len(self.run.region.columns) / 50)
+        return self.run.forecast is None or 0 < self.run.steps <= steps
+
     def is_done_with(self, task: Task, best: int) -> bool:
         return best == self.best and self.is_over(task)
 

@@ -18,6 +18,11 @@ class Member(Phase[int]):
     def resumed(self, task: Task, best: int, rng: Generator) -> Self:
         """Ready to propose, after the others' turns."""
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether its turn must go on, since what it has spent is about to pay."""
+        return False
+
     def paused(self, task: Task) -> Self:
         return self
 

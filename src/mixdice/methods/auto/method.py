@@ -89,7 +89,9 @@ class Auto(Method[AutoState]):
             member = member.update(task, best.row, own, rng)
         state = AutoState(state.members, state.ledger, turn, best, state.updates + 1)
         state = state.with_member(turn.member, member)
-        while task.proposed - state.turn.began >= state.turn.length or state.member.is_over(task):
+        while state.member.is_over(task) or (
+            task.proposed - state.turn.began >= state.turn.length and not state.member.is_busy
+        ):
             state = _next_turn(task, state, rng)
         return state
 

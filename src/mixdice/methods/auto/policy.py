@@ -28,13 +28,18 @@ def has_numbers(task: Task) -> bool:
     return bool(layout.real.any() or (layout.levels[layout.ordinal] > tuning.FEW_LEVELS).any())
 
 
+def count_ordered(task: Task) -> int:
+    """The columns that a local search moves."""
+    return min(int((~task.layout.nominal).sum()), local.MOST_COLUMNS)
+
+
 def can_model(task: Task) -> bool:
     return len(task.layout) <= MOST_COLUMNS
 
 
 def can_refine(task: Task, has_begun: bool) -> bool:
     """A local search measures a slope along every column before its first step."""
-    slopes = min(int((~task.layout.nominal).sum()), local.MOST_COLUMNS)
+    slopes = count_ordered(task)
     left = (task.budget or math.inf) - task.evaluations
     return has_begun or left > tuning.SWEEPS_TO_PAY * slopes
 
@@ -72,9 +77,14 @@ def weights(task: Task, spent: Array, wasted: Array) -> Array:
     local_life = tuning.LOCAL_LIFE * _worth_of_time(task, tuning.CHEAP_FOR_LOCAL)
     weights[BAYES] *= _fading(spent[BAYES] / life / growth)
     weights[REFINEMENT:] *= _fading(wasted[REFINEMENT:].sum() / local_life / growth)
-    ripeness = (task.trials + 1) / life
-    weights[LARGE] /= 1 + (tuning.LARGE_FROM / ripeness) ** 4
-    weights[NEIGHBOURS:] /= 1 + (tuning.EXCURSIONS_FROM / ripeness) ** 4
+    ordered = count_ordered(task) + 5
+    starts = (
+        tuning.LARGE_FROM * life,
+        tuning.NEIGHBOURS_FROM * ordered,
+        tuning.RESTARTS_FROM * ordered,
+    )
+    weights[[LARGE, NEIGHBOURS, RESTARTS]] /= 1 + (np.array(starts) / (task.trials + 1)) ** 4
+    weights[REFINEMENT] *= math.exp(-tuning.LEVELS_PENALTY * task.layout.discrete.mean())
     return weights
 
 

@@ -41,7 +41,7 @@ class LocalRun(Phase[Any]):
     planned: Array  # a step, or probes; nothing once the run is over
     proposed: int = 0  # the search's count of proposals when they were planned
     forecast: Forecast | None = None  # of the latest step
-    is_step: bool = False
+    steps: int = 0  # since the latest probes, with the one that is planned
     awaited: int = 0  # of the planned points
     arrived: tuple[int, ...] = ()  # the rows that have worked since they were planned
 
@@ -79,6 +79,10 @@ class LocalRun(Phase[Any]):
     def released(self, task: Task, rng: Generator) -> "LocalRun":
         """The same run, in which the column that was held may change again."""
         return replace(self, region=replace(self.region, held=-1)).with_plan(task, rng)
+
+    @property
+    def is_step(self) -> bool:
+        return self.steps > 0
 
     def generation_size(self, task: Task) -> int:
         return max(self.awaited, 1)
@@ -148,8 +152,9 @@ class LocalRun(Phase[Any]):
             if self.forecast and self.forecast.is_limited:
                 length *= tuning.LIMITED_PROBE
             probes = local.probes(level, length, most, rng)
-            if len(probes):
-                return replace(run, planned=probes, awaited=len(probes), is_step=False)
+            # Many probes cost more than a few further steps, each of which corrects the models.
+            if len(probes) and not 0 < tuning.PROBES_PER_RETRY * self.steps < len(probes):
+                return replace(run, planned=probes, awaited=len(probes), steps=0)
         if local.design is None:
             return over
         step = local.step(rng)
@@ -169,7 +174,7 @@ class LocalRun(Phase[Any]):
             forecast=Forecast(
                 step.merit, step.gain, step.length, local.doubt < tuning.POISED, step.is_limited
             ),
-            is_step=True,
+            steps=self.steps + 1,
             awaited=1,
         )
 

@@ -18,6 +18,7 @@ PROBE, FIRST_PROBE = 1.2, 0.8
 LIMITED_PROBE = 0.3  # a factor, while a constraint is active
 FINE_PROBES = 30.0  # with more columns they get shorter, towards finite differences
 PROBED_SHARE, WIDE = 0.05, 150.0  # of the columns at a time; all of so many
+PROBES_PER_RETRY = 12.0  # so many probes are put off for one more step
 ASIDE = 1.0  # how far further workers stray from the step
 
 # The radius. A step is good or poor by the share of its forecast that it gains.

@@ -22,9 +22,21 @@ def test_a_task_with_fixed_columns_judges_the_completed_points():
 
 
 def test_a_method_hands_over_inside_a_composition():
-    from mixdice.methods.meta.sequential import Sequential
+    class Relay(md.methods.Random):
+        def start(self, task, warm, rng):
+            return len(warm)
 
-    method = md.methods.Compose(Sequential(md.methods.Random(), md.methods.CMAES(), 20), "umda")
+        def update(self, task, state, results, rng):
+            return state
+
+        def hands_over(self, task, state):
+            return not state and task.trials >= 20
+
+        def describe(self, task, state):
+            return state
+
     space = {"x": md.Real(0, 1), "b": md.Binary()}
-    result = md.minimize(lambda p: p["x"] + p["b"], space, 400, method=method, seed=0)
-    assert "centre" in result.model["continuous"]
+    result = md.minimize(
+        lambda p: p["x"] + p["b"], space, 400, method=md.methods.Compose(Relay(), "umda"), seed=0
+    )
+    assert result.model["continuous"] >= 20

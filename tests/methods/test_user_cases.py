@@ -152,5 +152,5 @@ def test_without_a_budget_auto_hands_over_and_says_so():
     for _ in range(62):
         for trial in study.ask(8):
             study.tell(trial, ((trial.params["x"] - 0.3) ** 2).sum())
-    assert study.result().method.startswith("bayes, then dice-cma")
+    assert study.result().method == "dice-cma"
     assert np.median([trial.value for trial in study.result().trials[-100:]]) < 1e-2

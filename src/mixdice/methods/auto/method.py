@@ -53,9 +53,10 @@ class Auto(Method[AutoState]):
 
     works_by_moves = True
 
-    def resolve(self, task: Task) -> "Auto":
-        _large(task)  # refuses what that method would
-        return self
+    def resolve(self, task: Task) -> Method[Any]:
+        """As half of a composition, it could not tell its own progress from the other half's."""
+        large = _large(task)
+        return large if task.is_part else self
 
     def start(self, task: Task, warm: Results, rng: Generator) -> AutoState:
         large = MethodMember(_large(task), since=0 if len(warm) else task.trials)

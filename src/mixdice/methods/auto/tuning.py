@@ -18,8 +18,8 @@ BAYES_LIFE, LIFE_PER_MOVE, LONGEST_LIFE = 80.0, 3.0, 250.0
 NOISY_LIFE, FRONT_LIFE = 150.0, 100.0
 LOCAL_LIFE, FORGIVEN = 600.0, 0.8
 RENEWAL = 20_000  # evaluations in which they earn as much again
-CHEAP_FOR_BAYES, CHEAP_FOR_LOCAL = 6000, 15_000  # budgets from which they last less long
-COLUMNS_TO_DOUBLE_COST = 100
+CHEAP_FOR_BAYES, CHEAP_FOR_LOCAL = 7000, 15_000  # budgets from which they last less long
+COLUMNS_TO_DOUBLE_COST = 50
 LARGE_FROM = 1.5  # lives of `bayes`
 NEIGHBOURS_FROM, RESTARTS_FROM = 5.0, 9.0  # points for each ordered column, and five more
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from mixdice._util.arrays import Array
 from mixdice.engine import Task
 from mixdice.methods.bayes import tuning
-from mixdice.space import Layout, sampling
+from mixdice.space import Layout, neighbourhood, sampling
 
 
 class Batch:
@@ -72,6 +72,13 @@ def extend_design(batch: Batch, earlier: Array, size: int, rng: Generator) -> No
         gaps = abs(layout.to_unit(points)[:, None] - taken)
         gaps = np.where(layout.nominal, gaps > 0, 2 * np.minimum(gaps, 1 - gaps))
         batch.add(points[np.argsort(-(gaps**2).sum(axis=2).min(axis=1, initial=np.inf))], 1, rng)
+
+
+def design_around(batch: Batch, point: Array, size: int, rng: Generator) -> None:
+    """Adds up to `size` points that differ from this one in few or many entries."""
+    if size > 0:
+        near = neighbourhood.around(batch.task.layout, point[None], 4 * size, rng)
+        batch.add(batch.sift(near, rng), size, rng)
 
 
 def _in_gaps(layout: Layout, taken: Array, rng: Generator) -> Array:

@@ -1,6 +1,7 @@
 """The search for the point that is worth most: mutations of the best, and gradient steps."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -23,13 +24,16 @@ class Pool:
         self._batch, self._acquisition = batch, acquisition
         self.points, self._scores = np.empty((0, len(batch.task.layout))), np.empty(0)
 
-    def add(self, points: Array, rng: Generator) -> None:
+    def add(self, points: Array, rng: Generator) -> Array:
+        """Returns those that were admitted, best first."""
         if not len(points):
-            return
+            return points
         points = self._batch.sift(points, rng)
-        scores = np.append(self._scores, self._acquisition(self._batch.task.inputs(points)))
+        own = self._acquisition(self._batch.task.inputs(points))
+        scores = np.append(self._scores, own)
         order = np.argsort(-scores, kind="stable")
         self.points, self._scores = np.vstack([self.points, points])[order], scores[order]
+        return points[np.argsort(-own)]
 
 
 def scatter(
@@ -50,8 +54,15 @@ def scatter(
 def walk(batch: Batch, acquisition: AcquisitionFunction, best: Array, rng: Generator) -> Pool:
     """Makes a few single changes to the best point, each the one that is then worth most."""
     layout, pool, point = batch.task.layout, Pool(batch, acquisition), best
-    for _ in range(1 + rng.integers(max(tuning.CHANGES, len(layout) // tuning.COLUMNS_PER_CHANGE))):
-        pool.add(neighbourhood.single_changes(layout, point, tuning.MOST_CHANGES_TRIED, rng), rng)
+    for _ in range(1 + rng.integers(tuning.CHANGES)):
+        ranked = pool.add(
+            neighbourhood.single_changes(layout, point, tuning.MOST_CHANGES_TRIED, rng), rng
+        )
+        # In a wide space, the best few may be made together.
+        together = ranked[: len(layout) // tuning.COLUMNS_PER_CHANGE]
+        for before, following in pairwise(together):
+            np.copyto(following, before, where=following == point)
+        pool.add(together[1:], rng)
         if not len(pool.points) or (pool.points[0] == point).all():
             break
         point = pool.points[0]

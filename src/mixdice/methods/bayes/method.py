@@ -15,7 +15,7 @@ from mixdice.engine.search import solve
 from mixdice.methods import as_method
 from mixdice.methods.bayes import maximizer, tuning
 from mixdice.methods.bayes.acquisition import Acquisition
-from mixdice.methods.bayes.candidates import Batch, extend_design
+from mixdice.methods.bayes.candidates import Batch, design_around, extend_design
 from mixdice.methods.bayes.feasibility import Feasibility, Groups, regroup
 from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
@@ -90,6 +90,9 @@ class Bayes(Method[BayesState]):
         data, pending, batch = TrainingData(task, state.corrections), task.pending(), Batch(task)
         missing = self._design_size(task) - data.count - len(pending)
         designed = min(count, missing) if len(data.successes) >= tuning.FEWEST_RESULTS else count
+        if is_combinatorial(task) and task.trials > task.proposed and len(data.successes):
+            # A lucky point from afar would lead the walk away from the start that it was given.
+            design_around(batch, data.successes.points[0], designed, rng)
         extend_design(batch, np.vstack([data.results.points, pending]), designed, rng)
         if len(batch) == count:
             return Proposal(batch.points)
@@ -131,7 +134,8 @@ class Bayes(Method[BayesState]):
 
     def _fit(self, data: TrainingData, outputs: dict[str, Output], state: BayesState) -> BayesState:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        due = self._due(data, state.count, tuning.GROWTH)
+        growth = tuning.GROWTH * (1 + len(data.task.layout) / tuning.COLUMNS_TO_DOUBLE_GROWTH)
+        due = self._due(data, state.count, growth)
         thetas = {
             name: self._fit_one(data.task, name, output, state.thetas.get(name))
             for name, output in outputs.items()

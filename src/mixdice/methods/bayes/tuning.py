@@ -10,6 +10,7 @@ MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
 MOST_EXPECTED = 4  # of the points from one search, that the models count on
 # The models are fitted again when the results have grown by this share, or by this many.
 GROWTH, NOISY_GROWTH, MOST_UNFITTED = 0.04, 0.08, 25
+COLUMNS_TO_DOUBLE_GROWTH = 30
 COLD_CALLS, WARM_CALLS = 50, 25
 CLUSTER_DIGITS = 3  # inputs that agree to so many are near copies of each other
 
@@ -50,5 +51,6 @@ PARENTS, CHILDREN, GENERATIONS = 4, 100, 2
 POLISH_CALLS = 25
 
 # With so many nominal variables it walks from the best point, by up to so many single changes.
-MANY_LABELS, CHANGES, COLUMNS_PER_CHANGE = 12, 4, 25
-MOST_CHANGES_TRIED = 300  # for each
+MANY_LABELS, CHANGES = 12, 4
+MOST_CHANGES_TRIED = 250  # for each
+COLUMNS_PER_CHANGE = 40  # that is made at once

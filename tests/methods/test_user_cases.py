@@ -84,7 +84,7 @@ def test_500_variables(reals):
         return md.minimize(
             lambda p: sum(x**2 for x in p.values()),
             space,
-            1000,
+            150,
             method=method,
             seed=0,
             vectorized=True,

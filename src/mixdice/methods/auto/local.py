@@ -55,13 +55,15 @@ class Refinement(Member):
 
 @dataclass(frozen=True)
 class Excursion(Member):
-    """Evaluates another point, and searches from there for as long as it may beat the best."""
+    """Evaluates another point, and searches from there for as long as it may beat the best.
+
+    The note of such a start is -1, or for a neighbour -2 less the column in which it differs.
+    """
 
     is_near: bool
     guide: LocalRun | None = None  # the search that found the best, whose models it begins with
     run: LocalRun | None = None
     lagging: int = 0  # steps in a row that were too small to catch up
-    tried: int = 0
     has_won: bool = False
 
     def resumed(self, task: Task, best: int, rng: Generator) -> Self:
@@ -73,7 +75,7 @@ class Excursion(Member):
             return self.run.propose(task, shared, count, rng)
         if not self.is_near:
             return Proposal(task.layout.sample(count, rng), np.full((count, 1), -1.0))
-        points, columns = _neighbours(task, task.points(shared), self.tried, count, rng)
+        points, columns = _neighbours(task, task.points(shared), count, rng)
         return Proposal(points, -2.0 - columns[:, None])
 
     def update(self, task: Task, shared: int, results: Results, rng: Generator) -> Self:
@@ -81,26 +83,13 @@ class Excursion(Member):
             starts = results[(results.notes[:, 0] < 0) & ~results.failed]
             run = self._run_from(task, starts[starts.order[:1]], rng) if len(starts) else None
             run = None if run is None or run.is_over(task) else run
-            return replace(
-                self,
-                run=run,
-                lagging=0,
-                tried=self.tried + len(results),
-                has_won=shared in results.rows,
-            )
-        run, lagging = self.run.update(task, shared, results, rng), self.lagging
+            return replace(self, run=run, lagging=0, has_won=shared in results.rows)
+        run = self.run.update(task, shared, results, rng)
         if shared in results.rows and shared >= task.trials - len(results) - task.width:
             return replace(self, run=run, has_won=True)
-        most, patience = (
-            (tuning.NEIGHBOUR_LAG, tuning.NEIGHBOUR_PATIENCE)
-            if self.is_near
-            else (tuning.RESTART_LAG, tuning.RESTART_PATIENCE)
-        )
-        if run.is_step and run.forecast is not self.run.forecast:
-            lag = run.lag(task, shared)
-            lagging = (
-                lagging + 1 + (lag > most**2) if lag > most or run.is_retracing(task, shared) else 0
-            )
+        is_new_step = run.is_step and run.forecast is not self.run.forecast
+        lagging = self._lagging(task, run, shared) if is_new_step else self.lagging
+        patience = tuning.NEIGHBOUR_PATIENCE if self.is_near else tuning.RESTART_PATIENCE
         is_over = run.is_over(task) or lagging >= patience
         return replace(self, run=None if is_over else run, lagging=lagging)
 
@@ -109,6 +98,16 @@ class Excursion(Member):
 
     def is_over(self, task: Task) -> bool:
         return self.has_won
+
+    def _lagging(self, task: Task, run: LocalRun, best: int) -> int:
+        """A step that is far too small counts twice."""
+        lag, most = (
+            run.lag(task, best),
+            tuning.NEIGHBOUR_LAG if self.is_near else tuning.RESTART_LAG,
+        )
+        if lag > most or run.is_retracing(task, best):
+            return self.lagging + 1 + (lag > most**2)
+        return 0
 
     def _run_from(self, task: Task, start: Results, rng: Generator) -> LocalRun:
         row, column = int(start.rows[0]), int(-2 - start.notes[0, 0])
@@ -120,15 +119,11 @@ class Excursion(Member):
         return self.guide.beside(task, row, held, tuning.JUMP_RADIUS, rng)
 
 
-def _neighbours(
-    task: Task, best: Array, tried: int, count: int, rng: Generator
-) -> tuple[Array, Array]:
+def _neighbours(task: Task, best: Array, count: int, rng: Generator) -> tuple[Array, Array]:
     """Points that differ from the best in one column, and those columns."""
     layout = task.layout
-    shares = (
-        neighbourhood.count_moves(layout, np.where(layout.real, 1, 2)) * task.active(best[None])[0]
-        + 1e-9
-    )
+    moves = neighbourhood.count_moves(layout, np.where(layout.real, 1, 2))
+    shares = moves * task.active(best[None])[0] + 1e-9
     columns = rng.choice(len(layout), 4 * count + 8, p=shares / shares.sum())
     points, units = np.tile(best, (len(columns), 1)), layout.to_unit(best)[columns]
     # A real goes anywhere, and more often to an end of its range.

@@ -90,9 +90,7 @@ class Auto(Method[AutoState]):
             member = member.update(task, best.row, own, rng)
         state = AutoState(state.members, state.ledger, turn, best, state.updates + 1)
         state = state.with_member(turn.member, member)
-        while state.member.is_over(task) or (
-            task.proposed - state.turn.began >= state.turn.length and not state.member.is_busy
-        ):
+        while _is_turn_over(task, state):
             state = _next_turn(task, state, rng)
         return state
 
@@ -133,6 +131,11 @@ def _turn_length(task: Task) -> float:
     return max(tuning.TURN, tuning.TURN_SHARE * task.trials, 2 * task.width)
 
 
+def _is_turn_over(task: Task, state: AutoState) -> bool:
+    is_due = task.proposed - state.turn.began >= state.turn.length
+    return state.member.is_over(task) or (is_due and not state.member.is_busy)
+
+
 def _next_turn(task: Task, state: AutoState, rng: Generator) -> AutoState:
     turn, best, ended = state.turn, state.best, state.member
     if isinstance(ended, Excursion) and ended.has_won and ended.run:
@@ -167,10 +170,15 @@ def _gain(before: Best, after: Best) -> float:
 
 def _available(task: Task, state: AutoState) -> Array:
     available, refinement = np.zeros(len(state.members), dtype=bool), state.members[REFINEMENT]
-    available[BAYES], available[LARGE] = task.is_plain and policy.can_model(task), True
-    if task.is_plain and state.best.row >= 0 and policy.has_numbers(task):
-        available[REFINEMENT] = not refinement.is_done_with(
-            task, state.best.row
-        ) and policy.can_refine(task, refinement.run is not None)
-        available[[NEIGHBOURS, RESTARTS]] = refinement.run is not None
+    if not task.is_plain:
+        available[BAYES if policy.stays_with_bayes(task) else LARGE] = True
+        return available
+    available[BAYES], available[LARGE] = policy.can_model(task), True
+    if state.best.row >= 0 and policy.has_numbers(task):
+        has_begun, is_done = (
+            refinement.run is not None,
+            refinement.is_done_with(task, state.best.row),
+        )
+        available[REFINEMENT] = not is_done and (has_begun or policy.can_afford_slopes(task))
+        available[[NEIGHBOURS, RESTARTS]] = has_begun
     return available

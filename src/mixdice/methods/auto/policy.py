@@ -37,25 +37,29 @@ def can_model(task: Task) -> bool:
     return len(task.layout) <= MOST_COLUMNS
 
 
-def can_refine(task: Task, has_begun: bool) -> bool:
+def can_afford_slopes(task: Task) -> bool:
     """A local search measures a slope along every column before its first step."""
-    slopes = count_ordered(task)
     left = (task.budget or math.inf) - task.evaluations
-    return has_begun or left > tuning.SWEEPS_TO_PAY * slopes
+    return left > tuning.SWEEPS_TO_PAY * count_ordered(task)
 
 
 def opening(task: Task) -> float:
     """The points that `bayes` chooses before any other member does. A restart may have none."""
     life = bayes_life(task) - task.evaluations / (2 if task.is_plain else 1)
+    if stays_with_bayes(task):
+        return tuning.TURN
     if life < 1 or not can_model(task):
         return 0
-    if task.is_plain:
-        wanted = min(
-            tuning.OPENING + tuning.OPENING_PER_COLUMN * len(task.layout), tuning.LONGEST_OPENING
-        )
-        return min(life, max(wanted - task.trials, tuning.TURN))
-    # No gain can be measured here, so there is one hand-over, if enough is left for it to pay.
-    return math.inf if (task.budget or math.inf) <= 2 * bayes_life(task) else life
+    if not task.is_plain:
+        return life
+    wanted = tuning.OPENING + tuning.OPENING_PER_COLUMN * len(task.layout)
+    return min(life, max(min(wanted, tuning.LONGEST_OPENING) - task.trials, tuning.TURN))
+
+
+def stays_with_bayes(task: Task) -> bool:
+    """Where no gain can be measured there is one hand-over, if enough is left for it to pay."""
+    is_short = (task.budget or math.inf) <= 2 * bayes_life(task)
+    return is_short and not task.is_plain and can_model(task)
 
 
 def bayes_life(task: Task) -> float:

@@ -38,6 +38,7 @@ NAVIGATION = {
     "Guides": ["simulator", "laboratory", "noise", "going-on", "parallel", "optuna", "sklearn"],
     "Methods": [
         "methods",
+        "auto",
         "bayes",
         "dice-cma",
         "discrete",

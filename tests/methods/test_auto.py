@@ -134,3 +134,9 @@ def test_a_sparse_start_among_many_bits_is_kept():
 def test_more_variables_than_bayes_takes_go_to_the_other_members():
     result = md.minimize(lambda p: p["x"].sum(), {"x": md.Binary(size=2100)}, 30, seed=0)
     assert (result.method, result.evaluations) == ("anneal", 30)
+
+
+@pytest.mark.parametrize("others", [{}, {"b": md.Binary()}])
+def test_it_can_be_a_part_of_a_composition(others):
+    method = md.methods.Compose("auto", "umda")
+    assert md.minimize(bowl, REALS | others, 300, method=method, seed=0, batch=3).value < 0.5

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mixdice._util.arrays import Array
+from mixdice._util.arrays import Array, stack_padded
 from mixdice._util.blas import OneThread
 from mixdice.engine import noise
 from mixdice.engine.method import Method
@@ -203,9 +203,11 @@ class Search:
             return None, unlearned
         drawn, rest = unlearned[0], []
         if len(unlearned) > 1 or len(taken) < len(drawn.points):
-            width = max(part.notes.shape[1] for part in unlearned)
-            columns = zip(*((x.points, _padded(x.notes, width), x.moved) for x in unlearned))
-            points, notes, moved = (np.concatenate(column)[: len(taken)] for column in columns)
+            points, moved = (
+                np.concatenate(x)[: len(taken)]
+                for x in zip(*((x.points, x.moved) for x in unlearned))
+            )
+            notes = stack_padded([x.notes for x in unlearned])[: len(taken)]
             drawn = _Drawn(points, notes, moved, taken)
         if any(late):
             drawn, rest = drawn.select(~np.array(late)), [drawn.select(np.array(late))]
@@ -262,12 +264,6 @@ class Search:
             )
             if np.isin(rows[scoring.front(history.scores(rows))], arrived).any():
                 self.start_again()
-
-
-def _padded(notes: Array, width: int) -> Array:
-    """Notes of unequal widths, as the members of one method may give, end in zeros."""
-    missing = width - notes.shape[1]
-    return np.hstack([notes, np.zeros((len(notes), missing))]) if missing else notes
 
 
 def _describe(

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from mixdice._util.arrays import Array
+from mixdice._util.arrays import Array, stack_padded
 from mixdice.space import Layout, Space, features
 from mixdice.space.repair import repair
 from mixdice.space.sampling import find_allowed
@@ -65,9 +65,11 @@ class Results(State):
         """Puts results one after the other.
 
         Args:
-            parts: Results whose notes are equally wide.
+            parts: Results. Notes that are narrower than others are filled up with zeros.
         """
-        return Results(*map(np.concatenate, zip(*(vars(part).values() for part in parts))))
+        points, scores, rows, notes, moved = zip(*(vars(part).values() for part in parts))
+        join = np.concatenate
+        return Results(join(points), join(scores), join(rows), stack_padded(notes), join(moved))
 
     @property
     def order(self) -> Array:

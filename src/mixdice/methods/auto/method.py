@@ -98,14 +98,12 @@ class Auto(Method[AutoState]):
         return state.member.generation_size(task)
 
     def converged(self, task: Task, state: AutoState) -> bool:
-        return state.turn.member == LARGE and state.member.method.converged(
-            task, state.member.state
-        )
+        own = state.member
+        return state.turn.member == LARGE and own.method.converged(task, own.state)
 
     def hands_over(self, task: Task, state: AutoState) -> bool:
-        return state.turn.member == LARGE and state.member.method.hands_over(
-            task, state.member.state
-        )
+        own = state.member
+        return state.turn.member == LARGE and own.method.hands_over(task, own.state)
 
     def patience(self, task: Task, state: AutoState) -> int:
         large = state.members[LARGE]
@@ -141,10 +139,8 @@ def _next_turn(task: Task, state: AutoState, rng: Generator) -> AutoState:
     if isinstance(ended, Excursion) and ended.has_won and ended.run:
         state = state.with_member(REFINEMENT, Refinement(ended.run.released(task, rng), best.row))
     available, length = _available(task, state), _turn_length(task)
-    count, gain = (
-        max(task.proposed - turn.began, 1),
-        _gain(turn.record, best) if turn.serial else None,
-    )
+    count = max(task.proposed - turn.began, 1)
+    gain = _gain(turn.record, best) if turn.serial else None
     ledger = state.ledger.settle(task, available, turn.member, count, state.updates, gain)
     chosen = ledger.choose(task, available, length)
     if chosen == turn.member and not ended.is_over(task):
@@ -155,9 +151,8 @@ def _next_turn(task: Task, state: AutoState, rng: Generator) -> AutoState:
     if isinstance(member, Excursion):
         member = replace(member, guide=members[REFINEMENT].run)
     following = Turn(chosen, turn.serial + 2, best, length, task.proposed)
-    return AutoState(members, ledger, following, best).with_member(
-        chosen, member.resumed(task, best.row, rng)
-    )
+    member = member.resumed(task, best.row, rng)
+    return AutoState(members, ledger, following, best).with_member(chosen, member)
 
 
 def _gain(before: Best, after: Best) -> float:
@@ -175,10 +170,8 @@ def _available(task: Task, state: AutoState) -> Array:
         return available
     available[BAYES], available[LARGE] = policy.can_model(task), True
     if state.best.row >= 0 and policy.has_numbers(task):
-        has_begun, is_done = (
-            refinement.run is not None,
-            refinement.is_done_with(task, state.best.row),
-        )
+        has_begun = refinement.run is not None
+        is_done = refinement.is_done_with(task, state.best.row)
         available[REFINEMENT] = not is_done and (has_begun or policy.can_afford_slopes(task))
         available[[NEIGHBOURS, RESTARTS]] = has_begun
     return available

@@ -78,7 +78,7 @@ class Compose(Method[Parts]):
         return tuple(parts)
 
     def propose(self, task: Task, state: Parts, count: int, rng: Generator) -> Proposal:
-        """The notes are the parts' notes, and last the width of the first part's."""
+        """The notes are the width of the first part's notes, and then each part's."""
         points, notes = np.empty((count, len(task.layout))), []
         for part in state:
             method = getattr(self, part.role)
@@ -92,14 +92,14 @@ class Compose(Method[Parts]):
             notes.append(np.empty((count, 0)) if own_notes is None else own_notes)
         # A method for reals need not know that some of its columns have levels.
         np.rint(points, out=points, where=task.layout.discrete)
-        notes.append(np.full((count, 1), notes[0].shape[1]))
+        notes.insert(0, np.full((count, 1), notes[0].shape[1]))
         return Proposal(points, np.concatenate(notes, axis=1))
 
     def update(self, task: Task, state: Parts, results: Results, rng: Generator) -> Parts:
-        split = int(results.notes[0, -1])
+        split = 1 + int(results.notes[0, 0]) if len(state) > 1 else None
         return tuple(
             self._update_part(task, part, results, notes, rng)
-            for part, notes in zip(state, (slice(split), slice(split, -1)))
+            for part, notes in zip(state, (slice(1, split), slice(split, None)))
         )
 
     def generation_size(self, task: Task, state: Parts) -> int:

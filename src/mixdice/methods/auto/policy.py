@@ -89,6 +89,8 @@ def weights(task: Task, spent: Array, wasted: Array) -> Array:
     )
     weights[[LARGE, NEIGHBOURS, RESTARTS]] /= 1 + (np.array(starts) / (task.trials + 1)) ** 4
     weights[REFINEMENT] *= math.exp(-tuning.LEVELS_PENALTY * task.layout.discrete.mean())
+    if task.constrained:
+        weights[BAYES] /= tuning.LIMITS_PENALTY
     return weights
 
 

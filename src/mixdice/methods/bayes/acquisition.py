@@ -35,9 +35,9 @@ class Acquisition:
         feasible = data.successes.feasible
         self._reach(np.transpose(values)[feasible])
         self._leaders = data.successes.points[feasible][np.argsort(values[0][feasible])]
-        self._improvement: Callable[[Array], Array] = partial(
-            self.log_improvement, daring=tuning.DARING if self._task.is_plain else 1.0
-        )
+        labels = self._task.layout.nominal.mean()
+        daring = np.interp(labels, (0, 1), tuning.DARING) if self._task.is_plain else 1.0
+        self._improvement: Callable[[Array], Array] = partial(self.log_improvement, daring=daring)
 
     def __call__(self, inputs: Array) -> Array:
         """The logarithm of the worth."""

@@ -33,7 +33,9 @@ MOST_SPREAD = 200  # points of a design; further ones are simply random
 BEST, LATEST, SPREAD = 220, 60, 60
 
 # The acquisition.
-DARING = 2.0  # on the deviation: fitted to its own choices, a model is too sure of the rest
+# Fitted to its own choices, a model is too sure of the rest, above all of labels. These are factors
+# on its deviation, for spaces without labels and with nothing else.
+DARING = 1.2, 2.4
 SCATTER = 0.3  # of a single success or failure about its smooth model
 CAUTION, RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
 LEADERS, NEAR, ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise

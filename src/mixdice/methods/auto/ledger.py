@@ -54,19 +54,20 @@ class Ledger(State):
             self.success - own * np.expm1(-count / memory) * (reward - self.success),
             self.credit,
             self.spent + own * count,
-            self.wasted + own * updates * (1 - tuning.FORGIVEN * reward),
+            self.wasted
+            + own * updates * (1 - tuning.FORGIVEN * policy.worth_of_steps(task) * reward),
         )
         credit = self.credit + count * (booked.shares(task, available | own) - own)
         return replace(booked, credit=credit * available)
 
-    def choose(self, task: Task, available: Array, length: float) -> int:
-        shares = self.shares(task, available)
+    def choose(self, task: Task, available: Array) -> int:
+        length, shares = policy.turn_lengths(task).min(), self.shares(task, available)
         owed = self.credit + length * shares
         # An excursion cannot stop before it has measured its slopes.
         owed[policy.NEIGHBOURS :] -= max(policy.count_ordered(task) - length, 0) / 2
-        return int(np.where(available, owed, -np.inf).argmax())
+        return int(np.where(shares > 0, owed, -np.inf).argmax())
 
     def shares(self, task: Task, available: Array) -> Array:
-        weights = policy.weights(task, self.spent, self.wasted) * available
-        shares = weights * (tuning.FLOORS + self.success) ** tuning.SHARPNESS
+        weights = policy.weights(task, self.spent, self.wasted) if task.is_plain else 1
+        shares = available * weights * (tuning.FLOORS + self.success) ** tuning.SHARPNESS
         return shares / (shares.sum() or 1)

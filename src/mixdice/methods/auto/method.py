@@ -9,7 +9,7 @@ from numpy.random import Generator
 from mixdice._util.arrays import Array
 from mixdice.engine import Method, Proposal, Results, State, Task
 from mixdice.methods import as_method
-from mixdice.methods.auto import policy, tuning
+from mixdice.methods.auto import policy
 from mixdice.methods.auto.findings import Findings
 from mixdice.methods.auto.ledger import Ledger
 from mixdice.methods.auto.local import Excursion, Refinement
@@ -61,7 +61,7 @@ class Auto(Method[AutoState]):
     def start(self, task: Task, warm: Results, rng: Generator) -> AutoState:
         large = MethodMember(_large(task), since=0 if len(warm) else task.trials)
         members = (
-            Modelling(task.trials),
+            Modelling(given=task.trials - task.evaluations),
             large,
             Refinement(),
             Excursion(is_near=True),
@@ -69,7 +69,9 @@ class Auto(Method[AutoState]):
         )
         best, opening = NOTHING.after(warm) if len(warm) else NOTHING, policy.opening(task)
         first = BAYES if opening else LARGE
-        turn = Turn(first, 0, best, opening or _turn_length(task), task.proposed)
+        turn = Turn(
+            first, 0, best, opening or float(policy.turn_lengths(task)[LARGE]), task.proposed
+        )
         state = AutoState(members, Ledger.begin(task), turn, best)
         return state.with_member(first, state.member.resumed(task, best.row, rng))
 
@@ -125,10 +127,6 @@ def _large(task: Task) -> Method[Any]:
     return as_method(policy.for_large_budgets(task)).resolved(task)
 
 
-def _turn_length(task: Task) -> float:
-    return max(tuning.TURN, tuning.TURN_SHARE * task.trials, 2 * task.width)
-
-
 def _is_turn_over(task: Task, state: AutoState) -> bool:
     is_due = task.proposed - state.turn.began >= state.turn.length
     return state.member.is_over(task) or (is_due and not state.member.is_busy)
@@ -138,11 +136,12 @@ def _next_turn(task: Task, state: AutoState, rng: Generator) -> AutoState:
     turn, best, ended = state.turn, state.best, state.member
     if isinstance(ended, Excursion) and ended.has_won and ended.run:
         state = state.with_member(REFINEMENT, Refinement(ended.run.released(task, rng), best.row))
-    available, length = _available(task, state), _turn_length(task)
+    available = _available(task, state)
     count = max(task.proposed - turn.began, 1)
     gain = _gain(turn.record, best) if turn.serial else None
     ledger = state.ledger.settle(task, available, turn.member, count, state.updates, gain)
-    chosen = ledger.choose(task, available, length)
+    chosen = ledger.choose(task, available)
+    length = float(policy.turn_lengths(task)[chosen])
     if chosen == turn.member and not ended.is_over(task):
         following = Turn(chosen, turn.serial or 1, best, length, task.proposed)
         return AutoState(state.members, ledger, following, best)

@@ -19,7 +19,7 @@ from mixdice.space import features
 class Modelling(Member):
     """The crowds that local searches leave would cost it time, and tell it little."""
 
-    given: int  # trials before the search began, none of which it leaves out
+    given: int  # the first trials, which came with their results; it leaves none of them out
     state: BayesState | None = None
     rows: Array = field(default_factory=lambda: np.empty(0, np.intp))  # shown, of those before
     since: int = 0

@@ -71,16 +71,18 @@ def bayes_life(task: Task) -> float:
         life = min(tuning.BAYES_LIFE + tuning.LIFE_PER_MOVE * moves, tuning.LONGEST_LIFE)
     else:
         life = tuning.BAYES_LIFE
-    return life * _worth_of_time(task, tuning.CHEAP_FOR_BAYES)
+    return life * _worth_of_time(
+        task, tuning.CHEAP_FOR_BAYES, len(task.layout) / tuning.COLUMNS_TO_DOUBLE_COST
+    )
 
 
 def weights(task: Task, spent: Array, wasted: Array) -> Array:
     """The members' weights at this stage of the run. The costly ones fade out, and others in."""
     weights, life = np.array(tuning.WEIGHTS), bayes_life(task)
-    growth = 1 + task.evaluations / tuning.RENEWAL
-    local_life = tuning.LOCAL_LIFE * _worth_of_time(task, tuning.CHEAP_FOR_LOCAL)
-    weights[BAYES] *= _fading(spent[BAYES] / life / growth)
-    weights[REFINEMENT:] *= _fading(wasted[REFINEMENT:].sum() / local_life / growth)
+    local = worth_of_steps(task)
+    weights[BAYES] *= _fading(spent[BAYES] / life)
+    weights[REFINEMENT] *= _fading(wasted[REFINEMENT] / tuning.REFINEMENT_LIFE / local)
+    weights[NEIGHBOURS:] *= _fading(wasted[NEIGHBOURS:].sum() / tuning.EXCURSION_LIFE / local)
     ordered = count_ordered(task) + 5
     starts = (
         tuning.LARGE_FROM * life,
@@ -94,11 +96,27 @@ def weights(task: Task, spent: Array, wasted: Array) -> Array:
     return weights
 
 
+def turn_lengths(task: Task) -> Array:
+    """In points. Only the cheap member's turns grow without end."""
+    lengths = np.full(
+        len(tuning.WEIGHTS), min(tuning.TURN_SHARE * task.trials, tuning.LONGEST_TURN)
+    )
+    lengths[LARGE] = tuning.TURN_SHARE * task.trials
+    return np.maximum(lengths, max(tuning.TURN, 2 * task.width))
+
+
+def worth_of_steps(task: Task) -> float:
+    """The share of their usual life that the local searches get."""
+    return _worth_of_time(
+        task, tuning.CHEAP_FOR_LOCAL, (count_ordered(task) / tuning.COLUMNS_TO_DOUBLE_COST) ** 2
+    )
+
+
 def _fading(used: float) -> float:
-    return 1 / (1 + used**8)
+    """It is 0 from 1.3 lives on."""
+    return max(1 - used**4 / 3, 0)
 
 
-def _worth_of_time(task: Task, cheap: float) -> float:
+def _worth_of_time(task: Task, cheap: float, extra_cost: float) -> float:
     """A very large budget means that evaluations are cheap beside the cost of a model."""
-    cost = 1 + len(task.layout) / tuning.COLUMNS_TO_DOUBLE_COST
-    return 1 / math.hypot(1, (task.budget or 0) * cost / cheap)
+    return 1 / math.hypot(1, (task.budget or 0) * (1 + extra_cost) / cheap)

@@ -5,6 +5,7 @@ FEW_LEVELS = 8  # with more, an ordered variable is better searched as a number
 # Turns. The members are `bayes`, the method for large budgets, refinement, neighbours and restarts.
 OPENING, OPENING_PER_COLUMN, LONGEST_OPENING = 4.0, 0.6, 20.0
 TURN, TURN_SHARE = 5.0, 0.04  # at least so many points, and this share of all so far
+LONGEST_TURN = 20.0  # of a costly member
 WEIGHTS = 2.5, 0.7, 3.0, 0.9, 0.65
 LEVELS_PENALTY = 1.5  # refinement's log weight is less by this times the share of discrete columns
 LIMITS_PENALTY = 4.0  # divides the weight of `bayes`, which follows a constraint less well
@@ -17,9 +18,9 @@ FIRST_SUCCESS, SHARPNESS = 0.4, 2.0  # a share grows with this power of the succ
 # How long the costly members last: `bayes` in points, and local searches in steps without a gain.
 BAYES_LIFE, LIFE_PER_MOVE, LONGEST_LIFE = 80.0, 3.0, 250.0
 NOISY_LIFE, FRONT_LIFE = 150.0, 100.0
-LOCAL_LIFE, FORGIVEN = 600.0, 0.8
-RENEWAL = 20_000  # evaluations in which they earn as much again
-CHEAP_FOR_BAYES, CHEAP_FOR_LOCAL = 7000, 15_000  # budgets from which they last less long
+REFINEMENT_LIFE, EXCURSION_LIFE = 350.0, 250.0
+FORGIVEN = 0.8  # the share of a successful step that does not count
+CHEAP_FOR_BAYES, CHEAP_FOR_LOCAL = 7000, 12_000  # budgets from which they last less long
 COLUMNS_TO_DOUBLE_COST = 50
 LARGE_FROM = 1.5  # lives of `bayes`
 NEIGHBOURS_FROM, RESTARTS_FROM = 5.0, 13.0  # points for each ordered column, and five more

@@ -15,16 +15,18 @@ class Ledger(State):
     success: Array  # the fading share of its evaluations that gained as fast as anyone's
     credit: Array  # the evaluations that it is owed
     spent: Array
-    wasted: Array  # its updates, less the share that gained
+    wasted: Array  # its effort, less a share of that which succeeded
 
     @staticmethod
     def begin(task: Task) -> "Ledger":
         """After a restart, the costly members do not get their time a second time."""
         zeros = np.zeros(len(tuning.WEIGHTS))
-        spent, wasted = zeros.copy(), zeros + task.evaluations / 4
-        spent[policy.BAYES] = min(task.evaluations / 2, 2 * policy.bayes_life(task))
+        spent = zeros.copy()
+        spent[policy.BAYES] = min(task.evaluations / 2, policy.bayes_life(task))
         spent[policy.LARGE] = task.evaluations - spent[policy.BAYES]
-        return Ledger(zeros, zeros + tuning.FIRST_SUCCESS, zeros, spent, wasted)
+        return Ledger(
+            zeros, zeros + tuning.FIRST_SUCCESS, zeros, spent, zeros + task.evaluations / 2
+        )
 
     def settle(
         self,
@@ -38,7 +40,7 @@ class Ledger(State):
         """Books a turn of `count` results. The opening has no gain to be judged by."""
         own = np.arange(len(self.rates)) == member
         if gain is None:
-            return replace(self, spent=self.spent + own * count)
+            return replace(self, spent=self.spent + own * count, wasted=self.wasted + own * count)
         if gain == np.inf:  # earlier gains were in the violation
             rates, reward = np.zeros(len(own)), 1.0
         else:
@@ -49,13 +51,17 @@ class Ledger(State):
             reward = rate and (rate / max(rate, rates[~own].max())) ** tuning.REWARD_POWER
             rates[member] = max(rate, rates[member] * tuning.RATE_FADING)
         memory = tuning.MEMORY + len(task.layout) + tuning.MEMORY_SHARE * self.spent[member]
+        # The time of `bayes` goes by its points, and that of a local search by its steps.
+        if member == policy.BAYES:
+            waste = count * (1 - tuning.FORGIVEN_BAYES * reward)
+        else:
+            waste = updates * (1 - tuning.FORGIVEN * policy.worth_of_steps(task) * reward)
         booked = Ledger(
             rates,
             self.success - own * np.expm1(-count / memory) * (reward - self.success),
             self.credit,
             self.spent + own * count,
-            self.wasted
-            + own * updates * (1 - tuning.FORGIVEN * policy.worth_of_steps(task) * reward),
+            self.wasted + own * waste,
         )
         credit = self.credit + count * (booked.shares(task, available | own) - own)
         return replace(booked, credit=credit * available)
@@ -68,6 +74,6 @@ class Ledger(State):
         return int(np.where(shares > 0, owed, -np.inf).argmax())
 
     def shares(self, task: Task, available: Array) -> Array:
-        weights = policy.weights(task, self.spent, self.wasted) if task.is_plain else 1
+        weights = policy.weights(task, self.wasted) if task.is_plain else 1
         shares = available * weights * (tuning.FLOORS + self.success) ** tuning.SHARPNESS
         return shares / (shares.sum() or 1)

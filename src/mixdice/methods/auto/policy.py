@@ -63,7 +63,7 @@ def stays_with_bayes(task: Task) -> bool:
 
 
 def bayes_life(task: Task) -> float:
-    """About how many points `bayes` chooses in all."""
+    """About how many points `bayes` chooses in all, unless it goes on succeeding."""
     if not task.is_plain:
         life = tuning.NOISY_LIFE if task.noisy else tuning.FRONT_LIFE
     elif is_combinatorial(task) or not has_numbers(task):
@@ -76,11 +76,11 @@ def bayes_life(task: Task) -> float:
     )
 
 
-def weights(task: Task, spent: Array, wasted: Array) -> Array:
+def weights(task: Task, wasted: Array) -> Array:
     """The members' weights at this stage of the run. The costly ones fade out, and others in."""
     weights, life = np.array(tuning.WEIGHTS), bayes_life(task)
     local = worth_of_steps(task)
-    weights[BAYES] *= _fading(spent[BAYES] / life)
+    weights[BAYES] *= _fading(wasted[BAYES] / life)
     weights[REFINEMENT] *= _fading(wasted[REFINEMENT] / tuning.REFINEMENT_LIFE / local)
     weights[NEIGHBOURS:] *= _fading(wasted[NEIGHBOURS:].sum() / tuning.EXCURSION_LIFE / local)
     ordered = count_ordered(task) + 5
@@ -91,8 +91,13 @@ def weights(task: Task, spent: Array, wasted: Array) -> Array:
     )
     weights[[LARGE, NEIGHBOURS, RESTARTS]] /= 1 + (np.array(starts) / (task.trials + 1)) ** 4
     weights[REFINEMENT] *= math.exp(-tuning.LEVELS_PENALTY * task.layout.discrete.mean())
-    if task.constrained:
+    # A local search needs one result after another, however many workers there are.
+    slowness = 1 + ((task.width - 1) / tuning.WORKERS_TO_HALVE) ** 2
+    weights[NEIGHBOURS:] /= slowness * task.width
+    if task.constrained:  # no other member follows a constraint as well
         weights[BAYES] /= tuning.LIMITS_PENALTY
+        slowness **= 0.5
+    weights[REFINEMENT] /= slowness
     return weights
 
 
@@ -102,7 +107,7 @@ def turn_lengths(task: Task) -> Array:
         len(tuning.WEIGHTS), min(tuning.TURN_SHARE * task.trials, tuning.LONGEST_TURN)
     )
     lengths[LARGE] = tuning.TURN_SHARE * task.trials
-    return np.maximum(lengths, max(tuning.TURN, 2 * task.width))
+    return np.maximum(lengths, max(tuning.TURN, tuning.ROUNDS * task.width))
 
 
 def worth_of_steps(task: Task) -> float:

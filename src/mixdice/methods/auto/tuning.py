@@ -5,10 +5,12 @@ FEW_LEVELS = 8  # with more, an ordered variable is better searched as a number
 # Turns. The members are `bayes`, the method for large budgets, refinement, neighbours and restarts.
 OPENING, OPENING_PER_COLUMN, LONGEST_OPENING = 4.0, 0.6, 20.0
 TURN, TURN_SHARE = 5.0, 0.04  # at least so many points, and this share of all so far
+ROUNDS = 2.0  # and so many for each worker
 LONGEST_TURN = 20.0  # of a costly member
 WEIGHTS = 2.5, 0.7, 3.0, 0.9, 0.65
 LEVELS_PENALTY = 1.5  # refinement's log weight is less by this times the share of discrete columns
-LIMITS_PENALTY = 4.0  # divides the weight of `bayes`, which follows a constraint less well
+WORKERS_TO_HALVE = 3.0  # so many further workers halve the weight of refinement
+LIMITS_PENALTY = 4.0  # divides the weight of `bayes` where there are constraints
 FLOORS = 0.15, 0.25, 0.08, 0.15, 0.15  # added to a member's success, so that none is given up
 MEMORY, MEMORY_SHARE = 12.0, 0.2  # the points over which success fades, and a share of all its own
 REWARD_POWER = 0.35  # of a gain's rate over the fastest of the others
@@ -16,10 +18,10 @@ RATE_FADING, RATE_MEMORY = 0.3, 20.0  # in each own turn, and the points in whic
 FIRST_SUCCESS, SHARPNESS = 0.4, 2.0  # a share grows with this power of the success
 
 # How long the costly members last: `bayes` in points, and local searches in steps without a gain.
-BAYES_LIFE, LIFE_PER_MOVE, LONGEST_LIFE = 80.0, 3.0, 250.0
+BAYES_LIFE, LIFE_PER_MOVE, LONGEST_LIFE = 75.0, 2.5, 210.0
 NOISY_LIFE, FRONT_LIFE = 150.0, 100.0
 REFINEMENT_LIFE, EXCURSION_LIFE = 350.0, 250.0
-FORGIVEN = 0.8  # the share of a successful step that does not count
+FORGIVEN_BAYES, FORGIVEN = 0.65, 0.8  # the share of a success that does not count
 CHEAP_FOR_BAYES, CHEAP_FOR_LOCAL = 7000, 12_000  # budgets from which they last less long
 COLUMNS_TO_DOUBLE_COST = 50
 LARGE_FROM = 1.5  # lives of `bayes`

@@ -140,3 +140,27 @@ def test_more_variables_than_bayes_takes_go_to_the_other_members():
 def test_it_can_be_a_part_of_a_composition(others):
     method = md.methods.Compose("auto", "umda")
     assert md.minimize(bowl, REALS | others, 300, method=method, seed=0, batch=3).value < 0.5
+
+
+ODD_OUTPUTS = {
+    "constant": lambda x: 3.0,
+    "steps": lambda x: float(np.floor(x.sum())) + 7,
+    "cliff": lambda x: 1e300 if x[0] > 0.5 else 2 + x[1] ** 2,
+    "tiny": lambda x: 1e-300 * (x @ x),
+    "decades": lambda x: np.exp(100 * x[0]),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ODD_OUTPUTS)
+@pytest.mark.parametrize("odd", ["value", "limited"])
+def test_odd_outputs_raise_no_warning(name, odd):
+    def outputs(params):
+        usual = {"value": bowl(params), "limited": params["x"].sum()}
+        return usual | {odd: ODD_OUTPUTS[name](params["x"])}
+
+    study = md.Study(REALS, constraints={"limited": (None, 1)}, seed=0)
+    for _ in range(70):
+        trial = study.ask()
+        study.tell(trial, outputs(trial.params))
+    assert len(study.result().trials) == 70

@@ -11,7 +11,7 @@ from mixdice._util.arrays import Array
 from mixdice.engine import Task
 from mixdice.methods.trust_region import subproblem, tuning
 from mixdice.methods.trust_region.region import Region
-from mixdice.methods.trust_region.scales import Merit, likeliest
+from mixdice.methods.trust_region.scales import Merit, in_units, likeliest
 from mixdice.methods.trust_region.subproblem import Walls
 from mixdice.models.regression import taylor
 from mixdice.trials import scoring
@@ -132,7 +132,7 @@ class LocalModel:
         units = np.sqrt((changes * changes).sum(axis=0) / 2) + 1e-14 * np.ptp(bent, axis=0) + 1e-100
         ends = np.zeros((2, len(units)))
         ends[0], ends[:, 1 : 1 + limits.shape[1]] = -np.inf, limits
-        ends = (scales(scoring.clipped(ends)) - bent[0]) / units
+        ends = in_units(scales(scoring.clipped(ends)) - bent[0], units)
         return model.scaled(1 / units), Merit(scales, bent[0], units, *ends[:, 1:])
 
     def _on_levels(

@@ -15,6 +15,7 @@ _SIDES, _POWERS, _SHIFTS = np.array(
     [(1, 1, 1), (1, 0.5, 0.03), (1, 2, 0.3)]
     + [(side, 0, shift) for side in (1, -1) for shift in (0.03, 0.2, 1, 4)]
 ).T[..., None]
+_FARTHEST = 1e30
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ def likeliest(design: Design, outputs: Array) -> Scales:
     )
 
 
+def in_units(differences: Array, units: Array) -> Array:
+    """An output that is constant nearby has a tiny unit, whose multiples must still be squared."""
+    return np.clip(differences, -_FARTHEST * units, _FARTHEST * units) / units
+
+
 @dataclass(frozen=True)
 class Merit(State):
     """The value plus a price on the violation, each in units of its change within the region."""
@@ -73,7 +79,7 @@ class Merit(State):
         return 0.0 if self.violation(np.zeros(len(self.units))) else float(noise)
 
     def rises(self, outputs: Array) -> Array:
-        return (self.scales(outputs) - self.centre) / self.units
+        return in_units(self.scales(outputs) - self.centre, self.units)
 
     def violation(self, rises: Array) -> Array:
         beyond = np.maximum(rises[..., 1:] - self.upper, self.lower - rises[..., 1:])

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -125,7 +126,7 @@ def read_variant(text, method):
             kind = piece.partition("(")[0]
             method = eval(piece, {kind: getattr(md.methods, kind)})
         else:
-            method = in_flight if piece == "in-flight" else piece
+            method = partial(in_flight, method) if piece == "in-flight" else piece
     return method, patches
 
 
@@ -164,10 +165,15 @@ def _summary(pairs):
     return row
 
 
-def in_flight(objective, problem, budget, seed):
-    """`auto` with 16 trials always out, which come back in the order they left."""
+def in_flight(method, objective, problem, budget, seed):
+    """A method with 16 trials always out, which come back in the order they left."""
     study = md.Study(
-        problem.space, objectives=problem.objectives, budget=budget, seed=seed, batch=IN_FLIGHT
+        problem.space,
+        objectives=problem.objectives,
+        budget=budget,
+        method=method,
+        seed=seed,
+        batch=IN_FLIGHT,
     )
     trials = deque(study.ask(IN_FLIGHT))
     while True:

@@ -31,32 +31,34 @@ def report(runner):
 
 
 def variants(runner):
-    """The named variants beside `auto`, seed by seed."""
-    runner.compare_variants("auto", problems_of(runner))
+    """The named variants beside `portfolio`, seed by seed."""
+    runner.compare_variants("portfolio", problems_of(runner))
 
 
 def rugged(runner):
     """The same, on rugged problems that no method was tuned on."""
-    runner.compare_variants("auto", by_seed(RUGGED))
+    runner.compare_variants("portfolio", by_seed(RUGGED))
 
 
 def few(runner):
     """The same, on ten of the problems, for speed."""
-    runner.compare_variants("auto", {x: y for x, y in problems_of(runner).items() if x in FEW})
+    runner.compare_variants("portfolio", {x: y for x, y in problems_of(runner).items() if x in FEW})
 
 
 def budgets(runner):
-    """Our place among five methods by the median, with 300 and 1,000 evaluations.
+    """The place of `portfolio` among five methods, with 300 and 1,000 evaluations.
 
     Annealing is our own, since the recorded one is tuned to cool over 20,000 evaluations.
     """
     problems, places = problems_of(runner), {}
     for budget in (300, 1000):
-        runs = runner.run(["auto", "anneal"], problems, budget=budget)
+        runs = runner.run(["portfolio", "anneal"], problems, budget=budget)
         runs += runner.recorded(problems, budget).select(peers.UNTUNED)
         for name, scores in runs.scores.items():
             medians = {x: np.median(scores.finals(x, runner.seeds())) for x in runs.methods}
-            ahead = [method for method, loss in medians.items() if loss < medians["auto"] - 1e-9]
+            ahead = [
+                method for method, loss in medians.items() if loss < medians["portfolio"] - 1e-9
+            ]
             places.setdefault(budget, {})[name] = f"{1 + len(ahead)} {' '.join(ahead)}"
     show("Place, and the methods ahead", pd.DataFrame(places))
 

@@ -18,13 +18,13 @@ def report(runner):
 
 
 def variants(runner):
-    """The named variants beside `auto`, seed by seed."""
-    runner.compare_variants("auto", MIXED)
+    """The named variants beside `dice-cma`, seed by seed."""
+    runner.compare_variants("dice-cma", MIXED)
 
 
 def coupled(runner):
     """The same, where the best reals depend on the categories."""
-    runner.compare_variants("auto", COUPLED)
+    runner.compare_variants("dice-cma", COUPLED)
 
 
 def constrained(runner):
@@ -45,6 +45,7 @@ def constrained(runner):
 def speed(runner):
     """CPU time at large budgets and sizes."""
     cases = [(make(15, 30, 6), 100_000) for make in (suite.continuous, suite.thirds)]
+    cases += [(problem, 5000) for problem, _ in cases]
     show_long_runs([*cases, (md.problems.sphere(334, 333, 333, levels=5), 20_000)])
 
 

@@ -28,7 +28,7 @@ GROUPS = {
         "cv-dice shifted": methods.CVDICE(repair="shift", **_LOOP),
     },
     "anneal": {"anneal": "anneal"},
-    "auto": {"auto": "auto"},
+    "portfolio": {"portfolio": "portfolio"},
 }
 _SHORT_SEEDS = {
     "edas": 12,
@@ -36,7 +36,7 @@ _SHORT_SEEDS = {
     "cv-dice-clipped": 4,
     "shifted": 4,
     "anneal": 2,
-    "auto": 1,
+    "portfolio": 1,
 }
 RIVALS, BOTH = ["ueda", "edam", "bmda", "mimic"], ["dice", "cv-dice"]
 _SIX = {name: (GROUPS["edas"] | GROUPS["cv-dice"])[name] for name in RIVALS + BOTH}

@@ -112,7 +112,7 @@ def _claims(losses):
 def _additions(losses):
     repairs = [("", " clipped"), ("", " shifted"), (" shifted", " clipped")]
     contests = [([x + first], [x + second]) for x in BOTH for first, second in repairs]
-    contests += [([x], BOTH) for x in ("anneal", "auto")]
+    contests += [([x], BOTH) for x in ("anneal", "portfolio")]
     return _contests(losses, contests)
 
 

@@ -36,7 +36,7 @@ class Acquisition:
         self._reach(np.transpose(values)[feasible])
         self._leaders = data.successes.points[feasible][np.argsort(values[0][feasible])]
         labels = self._task.layout.nominal.mean()
-        daring = np.interp(labels, (0, 1), tuning.DARING) if self._task.is_plain else 1.0
+        daring = np.interp(labels, (0.5, 1), (1, tuning.DARING)) if self._task.is_plain else 1.0
         self._improvement: Callable[[Array], Array] = partial(self.log_improvement, daring=daring)
 
     def __call__(self, inputs: Array) -> Array:

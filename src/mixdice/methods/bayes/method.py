@@ -21,7 +21,7 @@ from mixdice.methods.bayes.model import Model
 from mixdice.methods.bayes.surrogate import Surrogate
 from mixdice.methods.bayes.training_data import FAILURE, Output, TrainingData
 from mixdice.models.regression.gp import process, warp
-from mixdice.models.regression.gp.kernel import Kernel, Prior
+from mixdice.models.regression.gp.kernel import Kernel, Prior, is_mostly_labels
 from mixdice.models.regression.gp.linear_kernel import WithLinear
 from mixdice.models.regression.gp.product_kernel import ProductKernel
 from mixdice.models.regression.gp.sum_kernel import SumKernel
@@ -134,7 +134,10 @@ class Bayes(Method[BayesState]):
 
     def _fit(self, data: TrainingData, outputs: dict[str, Output], state: BayesState) -> BayesState:
         """Fits the outputs that are new, and all of them if the data has grown enough."""
-        growth = tuning.GROWTH * (1 + len(data.task.layout) / tuning.COLUMNS_TO_DOUBLE_GROWTH)
+        columns = len(data.task.layout)
+        growth = tuning.GROWTH * (
+            1 + (columns > tuning.WIDE) * columns / tuning.COLUMNS_TO_DOUBLE_GROWTH
+        )
         due = self._due(data, state.count, growth)
         thetas = {
             name: self._fit_one(data.task, name, output, state.thetas.get(name))
@@ -220,5 +223,4 @@ class Bayes(Method[BayesState]):
 
 def is_combinatorial(task: Task) -> bool:
     """Whether there are so many labels to set that a model is right only near the best point."""
-    labels = int(task.layout.nominal.sum())
-    return task.is_plain and labels >= max(tuning.MANY_LABELS, len(task.layout) / 2)
+    return task.is_plain and is_mostly_labels(task.layout.nominal)

@@ -10,7 +10,7 @@ MOST_SEARCHES = 32  # for one batch; a larger one takes several points from each
 MOST_EXPECTED = 4  # of the points from one search, that the models count on
 # The models are fitted again when the results have grown by this share, or by this many.
 GROWTH, NOISY_GROWTH, MOST_UNFITTED = 0.04, 0.08, 25
-COLUMNS_TO_DOUBLE_GROWTH = 30
+WIDE, COLUMNS_TO_DOUBLE_GROWTH = 20, 30  # with more columns, fits cost more and are made less often
 COLD_CALLS, WARM_CALLS = 50, 25
 CLUSTER_DIGITS = 3  # inputs that agree to so many are near copies of each other
 
@@ -33,9 +33,9 @@ MOST_SPREAD = 200  # points of a design; further ones are simply random
 BEST, LATEST, SPREAD = 220, 60, 60
 
 # The acquisition.
-# Fitted to its own choices, a model is too sure of the rest, above all of labels. These are factors
-# on its deviation, for spaces without labels and with nothing else.
-DARING = 1.2, 2.4
+# Fitted to its own choices, a model is too sure of the labels that it has not tried. Its deviation
+# counts up to so many times, as the share of nominal variables rises from a half to all.
+DARING = 2.4
 SCATTER = 0.3  # of a single success or failure about its smooth model
 CAUTION, RECENT = 3.0, 20  # each failure among the latest results makes the chance count more
 LEADERS, NEAR, ANYWHERE = 8, 130, 30  # points among which the optimum is sought, under noise
@@ -52,7 +52,7 @@ MAXIMIZER_LEADERS, MAXIMIZER_NEAR, MAXIMIZER_ANYWHERE = 5, 200, 50
 PARENTS, CHILDREN, GENERATIONS = 4, 100, 2
 POLISH_CALLS = 25
 
-# With so many nominal variables it walks from the best point, by up to so many single changes.
-MANY_LABELS, CHANGES = 12, 4
+# Among mostly labels it walks from the best point, by up to so many single changes.
+CHANGES = 4
 MOST_CHANGES_TRIED = 250  # for each
 COLUMNS_PER_CHANGE = 40  # that is made at once

@@ -12,6 +12,8 @@ Pullback = Callable[[Array], Array]
 # From queries to their covariances with the kernel's inputs, and their own variances.
 Covariances = Callable[[Array], tuple[Array, Array]]
 
+_MANY_LABELS = 12
+
 
 class Prior(NamedTuple):
     """Independent normals, cut off at bounds: one entry for each hyperparameter."""
@@ -45,6 +47,11 @@ class Kernel(Protocol):
 
     def covariances(self, theta: Array) -> Covariances:
         """For several rows of hyperparameters, the results are stacked along a first axis."""
+
+
+def is_mostly_labels(nominal: Array) -> bool:
+    """Whether many columns are nominal, and at least half."""
+    return bool(nominal.sum() >= max(_MANY_LABELS, len(nominal) / 2))
 
 
 def matern(distances: Array) -> tuple[Array, Array]:

@@ -11,7 +11,14 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from mixdice._util.arrays import Array
-from mixdice.models.regression.gp.kernel import Covariances, Prior, Pullback, matern, matern_slope
+from mixdice.models.regression.gp.kernel import (
+    Covariances,
+    Prior,
+    Pullback,
+    is_mostly_labels,
+    matern,
+    matern_slope,
+)
 
 _DEGREE = 6  # of the polynomial that is an ordered variable's own effect
 _DERIVATIVES = legendre.legder(np.eye(_DEGREE + 1))[:, 1:].T
@@ -55,6 +62,7 @@ class SumKernel:
         pairs = inputs[:, nominal] * len(levels) + np.arange(len(self._nominal))
         self._seen, self._owner = np.divmod(np.unique(pairs).astype(int), len(levels))
         self._columns = self._nominal[self._owner]
+        freedom = 0.5 if is_mostly_labels(nominal) else 1  # each has few results to go by
         self.prior = Prior.of(
             (1, 0, 1.5, -12, 8),  # the coarse Matérn's variance
             (1, -0.7, 1, -8, 6),  # and its rate
@@ -63,11 +71,8 @@ class SumKernel:
             (1, -1, 2, -12, 8),  # the trend's variance
             (1, -1.5, 2, -12, 8),  # that of the variables' own effects
             (1, 1.3, 0.7, 0, 6),  # how fast it decays with a polynomial's degree
-            # Each column's relevance. That of a label has fewer results to go by.
-            *((1, 0, 1 if x else 2, -12, 6) for x in nominal),
-            *(
-                (1, 0, 0.5 if x else 1, -6, 6) for x in nominal
-            ),  # how far its own effect departs from that
+            (len(levels), 0, 2 * freedom, -12, 6),  # each column's relevance
+            (len(levels), 0, freedom, -6, 6),  # how far its own effect departs from that
             (len(self._ordered), 0, 0.4, -5, 5),  # a bend of its axis, towards a log scale
         )
 

@@ -153,4 +153,4 @@ def test_without_a_budget_auto_hands_over_and_says_so():
         for trial in study.ask(8):
             study.tell(trial, ((trial.params["x"] - 0.3) ** 2).sum())
     assert study.result().method == "dice-cma"
-    assert np.median([trial.value for trial in study.result().trials[-100:]]) < 1e-2
+    assert study.result().value < 1e-8

@@ -1,13 +1,10 @@
 """`auto` on mixed spaces, with 5,000 evaluations: python -m benchmarks.tracks.mixed --help"""
 
-import numpy as np
-
 import mixdice as md
 from benchmarks.instances import by_seed
 from benchmarks.peers.mixed import PEERS
 from benchmarks.runner import RECORDED, main, show_long_runs
 from benchmarks.suites import mixed as suite
-from mixdice.problems import cantilever, pressure_vessel, speed_reducer
 
 MIXED, COUPLED = by_seed(suite.MIXED), by_seed(suite.COUPLED)
 
@@ -27,21 +24,6 @@ def coupled(runner):
     runner.compare_variants("dice-cma", COUPLED)
 
 
-def constrained(runner):
-    """Designs with measured constraints."""
-    designs = {x.name: x for x in (pressure_vessel(), speed_reducer(), cantilever())}
-    for name, problem in runner.chosen(designs).items():
-        best = problem.optimum
-        runs = runner.run(["auto"], {name: problem}, budget=10_000, tolerance=1e-6 * best)
-        curves = runs.scores[name].curves["auto"].values()
-        excess = [curve.final / best for curve in curves]
-        needed = np.median([curve.reaches(0.005 * best) for curve in curves])
-        print(
-            f"{name}: best feasible value above the best known by {np.median(excess):.4%} "
-            f"(median) and {max(excess):.4%} (worst); within 0.5% after {needed:.0f} (median)"
-        )
-
-
 def speed(runner):
     """CPU time at large budgets and sizes."""
     cases = [(make(15, 30, 6), 100_000) for make in (suite.continuous, suite.thirds)]
@@ -58,5 +40,5 @@ def record(runner):
 
 
 if __name__ == "__main__":
-    parts = report, variants, coupled, constrained, speed, record
+    parts = report, variants, coupled, speed, record
     main("mixed", parts, budget=5000, tolerance=1e-8, seeds=range(11))

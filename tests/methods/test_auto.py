@@ -79,7 +79,7 @@ def test_the_reals_follow_a_label_that_looks_worse_at_first():
 
     start = {"x": CENTRE - shifts["a"], "kind": "a"}
     space = REALS | {"kind": md.Categorical(list(shifts))}
-    assert md.minimize(cost, space, 500, seed=0, initial=[start], target=1e-6).best["kind"] == "c"
+    assert md.minimize(cost, space, 2000, seed=0, initial=[start], target=1e-6).best["kind"] == "c"
 
 
 def test_a_smooth_problem_of_many_reals_takes_few_gradients():

@@ -6,9 +6,9 @@ from functools import partial
 TUNING, REPORTING = range(1, 6), range(6, 11)
 
 
-def reported(make, seed):
-    """Seeds take turns at the instances for reporting."""
-    return make(REPORTING[seed % len(REPORTING)])
+def in_turn(make, instances, seed):
+    """Seeds take turns at the instances."""
+    return make(instances[seed % len(instances)])
 
 
 def seeded(factory, *arguments, **options):
@@ -23,4 +23,4 @@ def named(factories):
 
 def by_seed(factories):
     """The same as functions of a seed, on the instances for reporting."""
-    return {name: partial(reported, make) for name, make in named(factories).items()}
+    return {name: partial(in_turn, make, REPORTING) for name, make in named(factories).items()}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import mixdice as md
-from benchmarks.instances import REPORTING, TUNING
+from benchmarks.instances import REPORTING, TUNING, in_turn
 from benchmarks.peers.practice import PEERS
 from benchmarks.runner import NEVER, RECORDED, main, microseconds, show
 from benchmarks.suites.practice import suites
@@ -35,17 +35,13 @@ def _chosen(runner):
     return {name: every[name] for name in runner.options.names or every}
 
 
-def _instance(make, instances, seed):
-    return make(instances[seed % len(instances)])
-
-
 def run_suite(runner, suite, methods, seeds, *, set_aside=True, budget=None):
     """The problems that are set aside run on the instances for reporting, and the others do not."""
     runs, instances = md.Comparison([]), REPORTING if set_aside else TUNING
     for name, make in runner.chosen(suite.part(set_aside=set_aside)).items():
         runs += runner.run(
             methods,
-            {name: partial(_instance, make, instances)},
+            {name: partial(in_turn, make, instances)},
             seeds,
             budget=budget or suite.budget,
             tolerance=suite.tolerance_of(make(instances[0])),

@@ -203,10 +203,8 @@ class Search:
             return None, unlearned
         drawn, rest = unlearned[0], []
         if len(unlearned) > 1 or len(taken) < len(drawn.points):
-            points, moved = (
-                np.concatenate(x)[: len(taken)]
-                for x in zip(*((x.points, x.moved) for x in unlearned))
-            )
+            points = np.concatenate([x.points for x in unlearned])[: len(taken)]
+            moved = np.concatenate([x.moved for x in unlearned])[: len(taken)]
             notes = stack_padded([x.notes for x in unlearned])[: len(taken)]
             drawn = _Drawn(points, notes, moved, taken)
         if any(late):

@@ -64,5 +64,5 @@ class MethodMember(Member):
     def is_over(self, task: Task) -> bool:
         return False
 
-    def describe(self, task: Task, best: int) -> Any:
+    def describe(self, task: Task) -> Any:
         return None if self.state is None else self.method.describe(task, self.state)

@@ -119,7 +119,7 @@ class Auto(Method[AutoState]):
         return large.method if is_ahead else Bayes()
 
     def describe(self, task: Task, state: AutoState) -> Findings | None:
-        models = [state.members[at].describe(task, state.best.row) for at in (BAYES, LARGE)]
+        models = [state.members[at].describe(task) for at in (BAYES, LARGE)]
         return Findings(*models) if any(x is not None for x in models) else None
 
 

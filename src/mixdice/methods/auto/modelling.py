@@ -46,12 +46,12 @@ class Modelling(Member):
     def is_over(self, task: Task) -> bool:
         return False
 
-    def describe(self, task: Task, best: int) -> Model | None:
+    def describe(self, task: Task) -> Model | None:
+        if not policy.can_model(task):
+            return None
         member = self._thinned(task)
         assert member.state
-        return (
-            Bayes().describe(member._view(task), member.state) if policy.can_model(task) else None
-        )
+        return Bayes().describe(member._view(task), member.state)
 
     def _view(self, task: Task) -> Task:
         return task.showing(self.rows, self.since)

@@ -79,10 +79,10 @@ def bayes_life(task: Task) -> float:
 def weights(task: Task, wasted: Array) -> Array:
     """The members' weights at this stage of the run. The costly ones fade out, and others in."""
     weights, life = np.array(tuning.WEIGHTS), bayes_life(task)
-    local = worth_of_steps(task)
+    worth = worth_of_steps(task)
     weights[BAYES] *= _fading(wasted[BAYES] / life)
-    weights[REFINEMENT] *= _fading(wasted[REFINEMENT] / tuning.REFINEMENT_LIFE / local)
-    weights[NEIGHBOURS:] *= _fading(wasted[NEIGHBOURS:].sum() / tuning.EXCURSION_LIFE / local)
+    weights[REFINEMENT] *= _fading(wasted[REFINEMENT] / tuning.REFINEMENT_LIFE / worth)
+    weights[NEIGHBOURS:] *= _fading(wasted[NEIGHBOURS:].sum() / tuning.EXCURSION_LIFE / worth)
     ordered = count_ordered(task) + 5
     starts = (
         tuning.LARGE_FROM * life,
